@@ -1,0 +1,1 @@
+"""Turn labelled text into an ensemble of small transformers, and serve it."""

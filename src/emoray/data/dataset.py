@@ -1,0 +1,51 @@
+"""Labelled texts, split and ready to train on."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from emoray.tasks import Flags, Task
+
+SPLIT_NAMES = ("train", "validation", "test")
+
+
+@dataclass(frozen=True)
+class Split:
+    texts: list[str]
+    targets: Flags
+    """[text, label]. A single-label row has exactly one flag set."""
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    def take(self, rows: Sequence[int] | np.ndarray) -> "Split":
+        return Split([self.texts[row] for row in rows], self.targets[np.asarray(rows, dtype=int)])
+
+    def fingerprint(self) -> str:
+        digest = hashlib.sha256(json.dumps(self.texts).encode())
+        digest.update(self.targets.tobytes())
+        return digest.hexdigest()[:16]
+
+
+@dataclass(frozen=True)
+class Dataset:
+    task: Task
+    labels: list[str]
+    """The one order of labels, used by every matrix."""
+    train: Split
+    validation: Split
+    test: Split
+    notes: list[str] = field(default_factory=list)
+    """What the user should know about the reading: columns taken, rows skipped, rare labels."""
+
+    @property
+    def splits(self) -> dict[str, Split]:
+        return {name: getattr(self, name) for name in SPLIT_NAMES}
+
+    def fingerprint(self) -> str:
+        splits = [split.fingerprint() for split in self.splits.values()]
+        described = json.dumps([self.task.name, self.labels, splits])
+        return hashlib.sha256(described.encode()).hexdigest()[:16]

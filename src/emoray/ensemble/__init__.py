@@ -1,0 +1,1 @@
+"""Combiners, calibration and thresholds."""

@@ -1,0 +1,1 @@
+"""Metrics, diversity and the report."""

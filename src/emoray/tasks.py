@@ -1,0 +1,117 @@
+"""Single-label and multi-label tasks: the loss, the activation and the decision rule.
+
+Both keep their targets as a boolean matrix [text, label], so other code need not tell them apart.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+Floats = NDArray[np.floating[Any]]
+Flags = NDArray[np.bool_]
+
+_SMALLEST_PROBABILITY = 1e-7
+
+
+class Task(ABC):
+    """What differs between one label per text and several."""
+
+    name: str
+    problem_type: str
+    """The name that `transformers` has for the task."""
+
+    @abstractmethod
+    def activate(self, logits: Floats) -> Floats:
+        """Turn logits [..., label] into probabilities."""
+
+    @abstractmethod
+    def to_logits(self, probabilities: Floats) -> Floats:
+        """Undo `activate`, giving finite logits even for probabilities of 0 and 1."""
+
+    @abstractmethod
+    def decide(self, probabilities: Floats, thresholds: Floats | None = None) -> Flags:
+        """Choose labels from probabilities [..., label]."""
+
+    @abstractmethod
+    def answer(self, names: Sequence[str]) -> str | list[str]:
+        """Shape one text's chosen names as `Model.predict` returns them."""
+
+    @abstractmethod
+    def imbalance(self, positives: Floats, negatives: Floats) -> Floats:
+        """Give the full weight of each label from how often it is set and not set."""
+
+    @abstractmethod
+    def loss(self, logits: Tensor, targets: Tensor, weights: Tensor, focal_gamma: float) -> Tensor:
+        """Give one loss for each text."""
+
+
+class SingleLabel(Task):
+    name = "single-label"
+    problem_type = "single_label_classification"
+
+    def activate(self, logits: Floats) -> Floats:
+        exponentials = np.exp(logits - logits.max(axis=-1, keepdims=True))
+        return exponentials / exponentials.sum(axis=-1, keepdims=True)
+
+    def to_logits(self, probabilities: Floats) -> Floats:
+        return np.log(np.maximum(probabilities, _SMALLEST_PROBABILITY))
+
+    def decide(self, probabilities: Floats, thresholds: Floats | None = None) -> Flags:
+        return probabilities.argmax(axis=-1)[..., None] == np.arange(probabilities.shape[-1])
+
+    def answer(self, names: Sequence[str]) -> str:
+        return names[0] if names else ""
+
+    def imbalance(self, positives: Floats, negatives: Floats) -> Floats:
+        return positives.sum() / (len(positives) * positives)
+
+    def loss(self, logits: Tensor, targets: Tensor, weights: Tensor, focal_gamma: float) -> Tensor:
+        surprise = -(logits.log_softmax(-1) * targets).sum(-1)
+        return _focus(surprise, focal_gamma) * (weights * targets).sum(-1)
+
+
+class MultiLabel(Task):
+    name = "multi-label"
+    problem_type = "multi_label_classification"
+
+    def activate(self, logits: Floats) -> Floats:
+        return np.exp(-np.logaddexp(0, -logits))
+
+    def to_logits(self, probabilities: Floats) -> Floats:
+        clipped = np.clip(probabilities, _SMALLEST_PROBABILITY, 1 - _SMALLEST_PROBABILITY)
+        return np.log(clipped) - np.log1p(-clipped)
+
+    def decide(self, probabilities: Floats, thresholds: Floats | None = None) -> Flags:
+        return probabilities >= (0.5 if thresholds is None else thresholds)
+
+    def answer(self, names: Sequence[str]) -> list[str]:
+        return list(names)
+
+    def imbalance(self, positives: Floats, negatives: Floats) -> Floats:
+        return negatives / positives
+
+    def loss(self, logits: Tensor, targets: Tensor, weights: Tensor, focal_gamma: float) -> Tensor:
+        from torch.nn.functional import binary_cross_entropy_with_logits
+
+        surprise = binary_cross_entropy_with_logits(logits, targets, reduction="none")
+        return (_focus(surprise, focal_gamma) * (targets * weights + 1 - targets)).mean(-1)
+
+
+def _focus(surprise: Tensor, gamma: float) -> Tensor:
+    """Focal loss: scale down what the model already gets right."""
+    if not gamma:
+        return surprise
+    return surprise * (-(-surprise).expm1()).clamp(min=_SMALLEST_PROBABILITY) ** gamma
+
+
+SINGLE_LABEL = SingleLabel()
+MULTI_LABEL = MultiLabel()
+TASKS: dict[str, Task] = {task.name: task for task in (SINGLE_LABEL, MULTI_LABEL)}

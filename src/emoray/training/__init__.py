@@ -1,0 +1,1 @@
+"""The one training loop, with DDP and DeepSpeed behind one seam."""
