@@ -1,0 +1,30 @@
+"""The `emoray` command. Commands import what is heavy only once they run."""
+
+import sys
+
+import typer
+
+from emoray.cli.inspect import inspect
+from emoray.errors import TrainingError, UserError
+
+app = typer.Typer(
+    help="Turn labelled text into an ensemble of small transformers, and serve it.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for command in (inspect,):
+    app.command()(command)
+
+
+@app.callback()
+def _group() -> None: ...
+
+
+def main() -> None:
+    try:
+        app()
+    except (UserError, TrainingError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(1 if isinstance(error, TrainingError) else 2)
