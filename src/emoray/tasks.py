@@ -19,6 +19,7 @@ Floats = NDArray[np.floating[Any]]
 Flags = NDArray[np.bool_]
 
 _SMALLEST_PROBABILITY = 1e-7
+_LARGEST_EXPONENT = 80  # Fits in float32.
 
 
 class Task(ABC):
@@ -27,6 +28,8 @@ class Task(ABC):
     name: str
     problem_type: str
     """The name that `transformers` has for the task."""
+    independent_labels: bool
+    """Whether each label is decided alone, and so can have its own calibration and threshold."""
 
     @abstractmethod
     def activate(self, logits: Floats) -> Floats:
@@ -39,6 +42,18 @@ class Task(ABC):
     @abstractmethod
     def decide(self, probabilities: Floats, thresholds: Floats | None = None) -> Flags:
         """Choose labels from probabilities [..., label]."""
+
+    @abstractmethod
+    def to_ballots(self, shares: Floats) -> Floats:
+        """View [..., label] as [..., question, option], where a question has one right option."""
+
+    @abstractmethod
+    def from_ballots(self, ballots: Floats) -> Floats:
+        """Undo `to_ballots`."""
+
+    @abstractmethod
+    def log_loss(self, probabilities: Floats, targets: Flags) -> float:
+        """Give the negative log-likelihood of the targets, summed over texts."""
 
     @abstractmethod
     def answer(self, names: Sequence[str]) -> str | list[str]:
@@ -56,6 +71,7 @@ class Task(ABC):
 class SingleLabel(Task):
     name = "single-label"
     problem_type = "single_label_classification"
+    independent_labels = False
 
     def activate(self, logits: Floats) -> Floats:
         exponentials = np.exp(logits - logits.max(axis=-1, keepdims=True))
@@ -66,6 +82,15 @@ class SingleLabel(Task):
 
     def decide(self, probabilities: Floats, thresholds: Floats | None = None) -> Flags:
         return probabilities.argmax(axis=-1)[..., None] == np.arange(probabilities.shape[-1])
+
+    def to_ballots(self, shares: Floats) -> Floats:
+        return shares[..., None, :]
+
+    def from_ballots(self, ballots: Floats) -> Floats:
+        return ballots[..., 0, :]
+
+    def log_loss(self, probabilities: Floats, targets: Flags) -> float:
+        return _surprise(probabilities[targets])
 
     def answer(self, names: Sequence[str]) -> str:
         return names[0] if names else ""
@@ -81,9 +106,10 @@ class SingleLabel(Task):
 class MultiLabel(Task):
     name = "multi-label"
     problem_type = "multi_label_classification"
+    independent_labels = True
 
     def activate(self, logits: Floats) -> Floats:
-        return np.exp(-np.logaddexp(0, -logits))
+        return 1 / (1 + np.exp(np.minimum(-logits, _LARGEST_EXPONENT)))
 
     def to_logits(self, probabilities: Floats) -> Floats:
         clipped = np.clip(probabilities, _SMALLEST_PROBABILITY, 1 - _SMALLEST_PROBABILITY)
@@ -91,6 +117,15 @@ class MultiLabel(Task):
 
     def decide(self, probabilities: Floats, thresholds: Floats | None = None) -> Flags:
         return probabilities >= (0.5 if thresholds is None else thresholds)
+
+    def to_ballots(self, shares: Floats) -> Floats:
+        return np.stack([shares, 1 - shares], axis=-1)
+
+    def from_ballots(self, ballots: Floats) -> Floats:
+        return ballots[..., 0]
+
+    def log_loss(self, probabilities: Floats, targets: Flags) -> float:
+        return _surprise(np.where(targets, probabilities, 1 - probabilities))
 
     def answer(self, names: Sequence[str]) -> list[str]:
         return list(names)
@@ -103,6 +138,11 @@ class MultiLabel(Task):
 
         surprise = binary_cross_entropy_with_logits(logits, targets, reduction="none")
         return (_focus(surprise, focal_gamma) * (targets * weights + 1 - targets)).mean(-1)
+
+
+def _surprise(likelihoods: Floats) -> float:
+    floor = np.finfo(likelihoods.dtype).tiny
+    return -float(np.log(np.maximum(likelihoods, floor)).sum(dtype=np.float64))
 
 
 def _focus(surprise: Tensor, gamma: float) -> Tensor:

@@ -1,0 +1,72 @@
+"""Stacking with logistic regression that is regularised towards the mean of the logits."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from emoray.ensemble.combiners.base import RefittedCombiner
+from emoray.ensemble.held_out import HeldOut
+from emoray.ensemble.optimise import Parameter, most_probable
+from emoray.tasks import Floats, Task
+
+# How far each kind of weight may stray from the plain mean, for logits of unit variance.
+_MEMBER_SPREAD = 1.0
+_LABEL_SPREAD = 0.15
+_CROSS_LABEL_SPREAD = 0.05
+_BIAS_SPREAD = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class LinearStack(RefittedCombiner):
+    """A linear model on all members' logits.
+
+    A free weight for every member and pair of labels would need far more rows than a validation
+    set has. So a member has one weight, which each label may adjust a little, and labels inform
+    each other through the members' mean.
+    """
+
+    weights: Floats
+    """[member, label]"""
+    cross_label: Floats
+    """[label of the mean logits, label]"""
+    bias: Floats
+
+    def combine(self, task: Task, logits: Floats) -> Floats:
+        own = sum(weight * member for weight, member in zip(self.weights, logits, strict=True))
+        return task.activate(own + logits.mean(axis=0) @ self.cross_label + self.bias)
+
+    @classmethod
+    def fit(cls, held_out: HeldOut, members: list[int]) -> Self:
+        task, targets, logits = held_out.task, held_out.targets, held_out.logits[members]
+        count, texts, labels = logits.shape
+        centres = logits.sum(axis=1) / max(texts, 1)
+        centred = logits - centres[:, None]
+        scales = np.sqrt(np.square(centred).sum(axis=(1, 2)) / max(targets.size, 1) + 1e-4)
+        own = centred / scales[:, None, None]
+        pooled = centred.mean(axis=0) / scales.mean()
+
+        def loss(*parameters: Floats) -> tuple[float, list[Floats]]:
+            shared, adjustment, cross_label, bias = (each.astype(np.float32) for each in parameters)
+            stacked = np.einsum("mtl,ml->tl", own, shared + adjustment)
+            probabilities = task.activate(stacked + pooled @ cross_label + bias)
+            errors = probabilities - targets
+            by_weight = np.einsum("mtl,tl->ml", own, errors)
+            gradients = [by_weight.sum(axis=1), by_weight, pooled.T @ errors, errors.sum(axis=0)]
+            return task.log_loss(probabilities, targets), gradients
+
+        start = task.activate(logits.mean(axis=0))
+        doubt = start * (1 - start)
+        by_weight = np.einsum("mtl,tl->ml", np.square(own), doubt)
+        shared, adjustment, cross_label, bias = most_probable(
+            loss,
+            [
+                Parameter(scales[:, None] / count, _MEMBER_SPREAD, by_weight.sum(1, keepdims=True)),
+                Parameter(np.zeros((count, labels)), _LABEL_SPREAD, by_weight),
+                Parameter(np.zeros((labels, labels)), _CROSS_LABEL_SPREAD, pooled.T**2 @ doubt),
+                Parameter(centres.mean(axis=0), _BIAS_SPREAD, doubt.sum(axis=0)),
+            ],
+        )
+        weights, cross_label = (shared + adjustment) / scales[:, None], cross_label / scales.mean()
+        offset = (weights * centres).sum(axis=0) + centres.mean(axis=0) @ cross_label
+        return cls(weights, cross_label, bias - offset)

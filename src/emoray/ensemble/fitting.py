@@ -1,0 +1,105 @@
+"""Fit one named combiner with its calibration and thresholds, and cross-validate the whole."""
+
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+import numpy as np
+
+from emoray.ensemble.calibration import Calibration, fit_platt, fit_temperature
+from emoray.ensemble.combiners import COMBINERS
+from emoray.ensemble.ensemble import Ensemble
+from emoray.ensemble.held_out import HeldOut
+from emoray.ensemble.names import CombinerName
+from emoray.ensemble.thresholds import fit_thresholds
+from emoray.errors import UserError
+from emoray.evaluation.metrics import Metric, scores
+from emoray.tasks import Flags, Floats, Task
+
+# EM-1 to EM-11 of the Hyb-Stack paper, by position in BERT, DistilBERT, RoBERTa, mBERT.
+_PAPER_SUBSETS = ("02", "01", "03", "23", "13", "12", "023", "012", "013", "123", "0123")
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """A fitted ensemble, and how it did on each validation text when fitted without it."""
+
+    ensemble: Ensemble
+    decisions: Flags
+    squared_errors: Floats
+    """The Brier score of each text."""
+    score: float
+
+
+def fit(
+    held_out: HeldOut,
+    combiner: CombinerName,
+    members: list[str] | None,
+    metric: Metric,
+    seed: int,
+    calibrate: bool | None = None,
+) -> Ensemble:
+    """Fit `combiner` on `members`, or on all of them.
+
+    Probabilities are calibrated unless `calibrate` is false. If it is None, `credibility` alone
+    goes without, and gives the paper's formula as it is. The labels are the same either way.
+    """
+    ensemble = try_out(held_out, combiner, members, metric, seed).ensemble
+    calibrate = combiner != "credibility" if calibrate is None else calibrate
+    return ensemble if calibrate else ensemble.uncalibrated()
+
+
+def subsets(names: list[str]) -> list[list[str]]:
+    """Every subset of two or more members, smallest first. Four come in the paper's order."""
+    if len(names) == 4:
+        return [[names[int(digit)] for digit in subset] for subset in _PAPER_SUBSETS]
+    return [list(each) for size in range(2, len(names) + 1) for each in combinations(names, size)]
+
+
+def try_out(
+    held_out: HeldOut, combiner: CombinerName, members: list[str] | None, metric: Metric, seed: int
+) -> Trial:
+    """Fit and cross-validate, or recall the result of doing so."""
+    if combiner not in COMBINERS:
+        raise UserError(f"Cannot fit the combiner '{combiner}'. Use one of {', '.join(COMBINERS)}.")
+    if not len(held_out.targets):
+        raise UserError("There are no validation rows to fit a combiner on. Add some.")
+    if combiner == "hyb-stack" and held_out.fold_logits is None:
+        same = try_out(held_out, "stacking", members, metric, seed)
+        return replace(same, ensemble=replace(same.ensemble, combiner_name=combiner))
+    members = held_out.names if members is None else members
+    key = (combiner, tuple(members), metric, seed)
+    if key not in held_out.cache:
+        held_out.cache[key] = _cross_validate(held_out, combiner, members, metric, seed)
+    return held_out.cache[key]
+
+
+def _cross_validate(
+    held_out: HeldOut, name: CombinerName, members: list[str], metric: Metric, seed: int
+) -> Trial:
+    task, targets = held_out.task, held_out.targets
+    combiner, unseen = COMBINERS[name].cross_fit(held_out, held_out.positions(members), seed)
+    probabilities, decisions = np.empty_like(unseen), np.empty_like(targets)
+    for rest, left_out in held_out.parts(seed):
+        calibration, thresholds = _fit_last_steps(task, unseen[~left_out], rest.targets, metric)
+        probabilities[left_out] = calibration.apply(task, unseen[left_out])
+        decisions[left_out] = task.decide(probabilities[left_out], thresholds)
+    credibility = held_out.member_scores("macro-f1").tolist()
+    ensemble = Ensemble(
+        task,
+        name,
+        list(members),
+        dict(zip(held_out.names, credibility, strict=True)),
+        combiner,
+        *_fit_last_steps(task, unseen, targets, metric),
+    )
+    squared_errors = np.square(probabilities - targets).sum(axis=1)
+    return Trial(ensemble, decisions, squared_errors, scores(targets, decisions)[metric])
+
+
+def _fit_last_steps(
+    task: Task, combined: Floats, targets: Flags, metric: Metric
+) -> tuple[Calibration, Floats]:
+    if not task.independent_labels:
+        return fit_temperature(task, combined, targets), np.zeros(targets.shape[1])
+    calibration = fit_platt(combined, targets)
+    return calibration, fit_thresholds(calibration.apply(task, combined), targets, metric)

@@ -1,0 +1,146 @@
+"""Choose the combiner and the members from held-out data, and say why."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from emoray.ensemble.combiners import COMBINERS
+from emoray.ensemble.ensemble import Ensemble
+from emoray.ensemble.fitting import Trial, fit, try_out
+from emoray.ensemble.held_out import HeldOut
+from emoray.ensemble.names import CombinerName
+from emoray.ensemble.search import search
+from emoray.evaluation.metrics import Metric, resampled_scores
+
+FEWEST_ROWS_TO_CHOOSE = 200
+_RESAMPLES = 200
+_SMALLEST_BRIER_GAIN = 0.01
+
+
+@dataclass(frozen=True)
+class Candidate:
+    combiner: CombinerName
+    members: list[str]
+    score: float
+    """The cross-validated value of the metric, from 0 to 1."""
+
+
+@dataclass(frozen=True)
+class Choice:
+    ensemble: Ensemble
+    reason: str
+    candidates: list[Candidate]
+    """Everything that was tried, best first."""
+
+
+def choose(
+    held_out: HeldOut,
+    combiner: CombinerName,
+    metric: Metric,
+    seed: int,
+    calibrate: bool | None = None,
+) -> Choice:
+    """Fit a named combiner on all members or, for `auto`, find the best combiner and members.
+
+    `calibrate` is as in `fit`. If it is None, `auto` calibrates whatever it picks.
+    """
+    rows = len(held_out.targets)
+    if combiner == "auto" and rows >= FEWEST_ROWS_TO_CHOOSE:
+        trials = sorted(search(held_out, metric, seed), key=lambda trial: -trial.score)
+        chosen = _simplest_good_one(held_out, trials, metric, seed)
+        reason = _explain_search(chosen, trials, metric, rows)
+        calibrate = calibrate is not False
+    else:
+        name = "credibility" if combiner == "auto" else combiner
+        trials = [chosen := try_out(held_out, name, None, metric, seed)]
+        reason = f"Used {_describe(chosen)}{_explain_no_search(held_out, combiner)}"
+    picked = chosen.ensemble
+    return Choice(
+        fit(held_out, picked.combiner_name, picked.members, metric, seed, calibrate),
+        reason,
+        [Candidate(t.ensemble.combiner_name, t.ensemble.members, t.score) for t in trials],
+    )
+
+
+def _simplest_good_one(held_out: HeldOut, trials: list[Trial], metric: Metric, seed: int) -> Trial:
+    """Of those within noise of the first, the simplest that none of the others clearly beats."""
+
+    def complexity(trial: Trial) -> tuple[float, int, int]:
+        members = held_out.positions(trial.ensemble.members)
+        cost = sum(held_out.costs[member] for member in members)
+        return cost, len(members), list(COMBINERS).index(trial.ensemble.combiner_name)
+
+    close = _within_noise(held_out, trials, metric, seed)
+    unbeaten = [trial for trial in close if not any(_beats(other, trial) for other in close)]
+    return min(unbeaten, key=complexity)
+
+
+def _within_noise(held_out: HeldOut, trials: list[Trial], metric: Metric, seed: int) -> list[Trial]:
+    """Those that trail the first by at most one standard error of a paired bootstrap."""
+    rows = len(held_out.targets)
+    counts = np.random.default_rng(seed).poisson(size=(_RESAMPLES, rows)).astype(np.float32)
+    resampled = [resampled_scores(held_out.targets, t.decisions, counts)[metric] for t in trials]
+    return [
+        trial
+        for trial, values in zip(trials, resampled, strict=True)
+        if trials[0].score - trial.score <= np.std(resampled[0] - values)
+    ]
+
+
+def _beats(one: Trial, other: Trial) -> bool:
+    """Whether `one` scores as well, with probabilities that are clearly closer to the truth.
+
+    F1 moves only when a label flips, so on a few hundred texts it hides real gains in noise. The
+    Brier score hears from every text, and tells those gains from luck.
+    """
+    gains = other.squared_errors - one.squared_errors
+    noise = 2 * gains.std() / np.sqrt(len(gains))
+    worthwhile = _SMALLEST_BRIER_GAIN * other.squared_errors.mean()
+    return one.score >= other.score and bool(gains.mean() > max(noise, worthwhile))
+
+
+def _explain_search(chosen: Trial, trials: list[Trial], metric: Metric, rows: int) -> str:
+    best = trials[0]
+    alone = next(trial for trial in trials if _is_plain_member(trial))
+    sentences = [
+        f"Chose {_describe(chosen)}, out of {len(trials)} candidates.",
+        f"Its cross-validated {metric.replace('-f1', ' F1')} on {rows:,} validation rows "
+        f"is {100 * chosen.score:.1f}.",
+    ]
+    if chosen.score == best.score:
+        sentences.append("No candidate scored higher.")
+    else:
+        sentences.append(
+            f"The highest was {100 * best.score:.1f}, from {_describe(best)}, but that gap is "
+            "within noise, so the simpler one was kept."
+        )
+    if alone not in (chosen, best):
+        name = alone.ensemble.members[0]
+        sentences.append(f"The best single member, {name}, scored {100 * alone.score:.1f}.")
+    return " ".join(sentences)
+
+
+def _explain_no_search(held_out: HeldOut, asked: CombinerName) -> str:
+    if asked == "auto":
+        return (
+            f". Comparing combiners takes at least {FEWEST_ROWS_TO_CHOOSE} validation rows, "
+            f"and this run has {len(held_out.targets)}."
+        )
+    if asked == "hyb-stack" and held_out.fold_logits is None:
+        return (
+            ", as asked. The run has no folds, so the forest was fitted on validation logits "
+            "alone. Train with --folds K to add out-of-fold logits."
+        )
+    return ", as asked."
+
+
+def _is_plain_member(trial: Trial) -> bool:
+    return trial.ensemble.combiner_name == "credibility" and len(trial.ensemble.members) == 1
+
+
+def _describe(trial: Trial) -> str:
+    *others, last = trial.ensemble.members
+    if _is_plain_member(trial):
+        return f"{last} alone"
+    members = f"{', '.join(others)} and {last}" if others else last
+    return f"{trial.ensemble.combiner_name} over {members}"
