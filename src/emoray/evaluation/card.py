@@ -1,0 +1,29 @@
+"""The model card. It ships with the model, so it quotes none of the user's texts."""
+
+import re
+
+import yaml
+
+from emoray.evaluation.report import Report
+from emoray.evaluation.templating import environment
+
+# An underscore inside a word is plain text already.
+_MARKDOWN = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
+
+
+def render_card(report: Report) -> str:
+    members = [member for member in report.members if member.name in report.chosen.members]
+    header = {
+        "library_name": "emoray",
+        "pipeline_tag": "text-classification",
+        "tags": ["ensemble", report.task],
+    }
+    card = _TEMPLATES.get_template("card.md").render(report=report, members=members)
+    return f"---\n{yaml.safe_dump(header)}---\n\n{card}"
+
+
+def _as_plain_text(value: object) -> str:
+    return _MARKDOWN.sub(r"\\\g<0>", " ".join(str(value).split()))
+
+
+_TEMPLATES = environment(finalize=_as_plain_text)

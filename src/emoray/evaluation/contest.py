@@ -1,0 +1,95 @@
+"""Fit any combiner and members on held-out data, and score them all on the same texts."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from emoray.ensemble.ensemble import Ensemble
+from emoray.ensemble.fitting import Trial, try_out
+from emoray.ensemble.held_out import HeldOut
+from emoray.ensemble.names import COMBINER_NAMES, CombinerName
+from emoray.evaluation.bootstrap import Bootstrap, Scored
+from emoray.evaluation.metrics import Metric
+from emoray.tasks import Flags, Floats
+
+PLAIN: CombinerName = "credibility"
+"""With one member, it gives that member's own answer."""
+
+_TEXTS_AT_ONCE = 4096
+
+
+class Entry(NamedTuple):
+    combiner: CombinerName
+    members: tuple[str, ...]
+
+
+class Contest:
+    """Without test logits, entries are scored on their cross-validated validation decisions."""
+
+    def __init__(
+        self,
+        held_out: HeldOut,
+        test_logits: Floats | None,
+        bootstrap: Bootstrap,
+        metric: Metric,
+        seed: int,
+    ) -> None:
+        self.held_out = held_out
+        self.names = tuple(held_out.names)
+        self.targets = bootstrap.targets
+        self.metric = metric
+        self._test_logits = test_logits
+        self._bootstrap = bootstrap
+        self._seed = seed
+        self._scored: dict[Entry, Scored] = {}
+
+    @staticmethod
+    def alone(name: str) -> Entry:
+        return Entry(PLAIN, (name,))
+
+    def best_members(self) -> list[str]:
+        """The members, best first on validation data."""
+        return sorted(self.names, key=lambda name: -self._fit(self.alone(name)).score)
+
+    def combiners(self, chosen: Entry) -> list[CombinerName]:
+        """Those that differ here. Without folds, `hyb-stack` is `stacking` by another name."""
+        repeated = "stacking" if chosen.combiner == "hyb-stack" else "hyb-stack"
+        left_out = {"auto", repeated} if self.held_out.fold_logits is None else {"auto"}
+        return [name for name in COMBINER_NAMES if name not in left_out]
+
+    def enter(self, ensemble: Ensemble) -> Entry:
+        """The entry for a fitted ensemble: its one member, if the combiner changes no answer."""
+        entry = Entry(ensemble.combiner_name, tuple(ensemble.members))
+        if self._test_logits is None:
+            decisions = self.decisions(entry)
+        else:
+            decisions = ensemble.decide(self.probabilities(ensemble))
+        plain = self.alone(entry.members[0])
+        if len(entry.members) == 1 and np.array_equal(decisions, self.decisions(plain)):
+            entry = plain
+        self._scored[entry] = self._bootstrap.score(decisions)
+        return entry
+
+    def score(self, entry: Entry) -> Scored:
+        if entry not in self._scored:
+            self._scored[entry] = self._bootstrap.score(self.decisions(entry))
+        return self._scored[entry]
+
+    def decisions(self, entry: Entry) -> Flags:
+        trial = self._fit(entry)
+        if self._test_logits is None:
+            return trial.decisions
+        return trial.ensemble.decide(self.probabilities(trial.ensemble))
+
+    def probabilities(self, ensemble: Ensemble) -> Floats:
+        logits = self.held_out.logits if self._test_logits is None else self._test_logits
+        members = self.held_out.positions(ensemble.members)
+        return np.concatenate(
+            [
+                ensemble.probabilities(logits[members, start : start + _TEXTS_AT_ONCE])
+                for start in range(0, len(self.targets), _TEXTS_AT_ONCE)
+            ]
+        )
+
+    def _fit(self, entry: Entry) -> Trial:
+        return try_out(self.held_out, entry.combiner, list(entry.members), self.metric, self._seed)

@@ -1,0 +1,77 @@
+"""Members and combiners side by side, on the same texts."""
+
+from collections.abc import Sequence
+from statistics import harmonic_mean
+from typing import Literal
+
+from emoray.evaluation.bootstrap import Interval, PairedTest
+from emoray.evaluation.contest import Contest, Entry
+from emoray.evaluation.metrics import Metric
+from emoray.evaluation.records import MemberRecord, Record, TrialRecord
+
+
+class RankingRow(Record):
+    name: str
+    kind: Literal["member", "combiner"]
+    combiner: str | None
+    members: list[str]
+    chosen: bool
+    parameters: int
+    train_seconds: float
+    """The sum over its members."""
+    tuning_trials: int
+    texts_per_second: float
+    """With its members asked one after another."""
+    scores: dict[Metric, Interval]
+    against_best_member: PairedTest | None
+    """In the report's metric. The best member itself has none."""
+
+
+def rank(
+    contest: Contest, chosen: Entry, members: Sequence[MemberRecord], trials: Sequence[TrialRecord]
+) -> list[RankingRow]:
+    """Each member, each combiner over all members, and the chosen ensemble, best first."""
+    entries = [contest.alone(name) for name in contest.names]
+    if len(contest.names) > 1:
+        entries += [Entry(combiner, contest.names) for combiner in contest.combiners(chosen)]
+    rows = [
+        _row(contest, entry, entry == chosen, members, trials)
+        for entry in dict.fromkeys([chosen, *entries])
+    ]
+    return sorted(rows, key=lambda row: -row.scores[contest.metric].value)
+
+
+def _row(
+    contest: Contest,
+    entry: Entry,
+    chosen: bool,
+    members: Sequence[MemberRecord],
+    trials: Sequence[TrialRecord],
+) -> RankingRow:
+    scored, best = contest.score(entry), contest.alone(contest.best_members()[0])
+    taking_part = [member for member in members if member.name in entry.members]
+    alone = entry == contest.alone(entry.members[0])
+    return RankingRow(
+        name=entry.members[0] if alone else _name(entry, len(contest.names)),
+        kind="member" if alone else "combiner",
+        combiner=None if alone else entry.combiner,
+        members=list(entry.members),
+        chosen=chosen,
+        parameters=sum(member.parameters for member in taking_part),
+        train_seconds=sum(member.train_seconds for member in taking_part),
+        tuning_trials=sum(trial.member in entry.members for trial in trials),
+        texts_per_second=harmonic_mean([m.texts_per_second for m in taking_part])
+        / len(taking_part),
+        scores=scored.intervals(),
+        against_best_member=(
+            None if entry == best else scored.against(contest.score(best), contest.metric)
+        ),
+    )
+
+
+def _name(entry: Entry, trained: int) -> str:
+    if len(entry.members) == 1:
+        return f"{entry.combiner} on {entry.members[0]}"
+    if len(entry.members) == trained:
+        return entry.combiner
+    return f"{entry.combiner} ({len(entry.members)} of {trained})"

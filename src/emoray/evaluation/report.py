@@ -1,0 +1,173 @@
+"""Every figure on the report's page, in one model that is also `report.json`."""
+
+from collections.abc import Sequence
+from math import isfinite
+from typing import Any, TypeVar
+
+from emoray.data.dataset import Dataset
+from emoray.ensemble.held_out import HeldOut
+from emoray.ensemble.selection import Choice
+from emoray.evaluation import verdict
+from emoray.evaluation.baselines import BaselineRow, BaselineScorer
+from emoray.evaluation.bootstrap import Bootstrap
+from emoray.evaluation.contest import Contest
+from emoray.evaluation.data_summary import DataSummary, summarise_data
+from emoray.evaluation.jury import Jury, examine_jury
+from emoray.evaluation.metrics import Metric
+from emoray.evaluation.mistakes import Confusion, Mistake, confident_mistakes, confusion
+from emoray.evaluation.ranking import RankingRow, rank
+from emoray.evaluation.records import BaselineResult, MemberRecord, Record, TrialRecord
+from emoray.evaluation.scoring import (
+    LabelScore,
+    ReliabilityBin,
+    calibration_error,
+    label_scores,
+    reliability,
+)
+from emoray.evaluation.subsets import SubsetRow, subset_table
+from emoray.evaluation.wording import counted
+from emoray.tasks import Floats
+
+
+class BaseReport(Record):
+    """What can be reported without an ensemble. Scores run from 0 to 1."""
+
+    headline: str
+    verdict: str
+    task: str
+    labels: list[str]
+    metric: Metric
+    split: str
+    """The one that was scored: "test", or "validation" if there are no test texts."""
+    rows: int
+    baselines: list[BaselineRow]
+    trials: list[TrialRecord]
+    data: DataSummary
+
+
+class Report(BaseReport):
+    chosen: RankingRow
+    reason: str
+    best_member: str
+    """As picked on validation data."""
+    ranking: list[RankingRow]
+    subsets: list[SubsetRow]
+    per_label: list[LabelScore]
+    confusion: Confusion
+    calibration_error: float
+    reliability: list[ReliabilityBin]
+    jury: Jury | None
+    members: list[MemberRecord]
+    mistakes: list[Mistake]
+
+
+def build_report(
+    dataset: Dataset,
+    held_out: HeldOut,
+    test_logits: Floats,
+    members: Sequence[MemberRecord],
+    choice: Choice,
+    *,
+    metric: Metric,
+    seed: int,
+    all_subsets: bool = False,
+    baselines: Sequence[BaselineResult] = (),
+    trials: Sequence[TrialRecord] = (),
+) -> Report:
+    """Score the choice and its rivals. `test_logits` is in the order of `held_out.names`."""
+    split = dataset.splits[_scored_split(dataset)]
+    bootstrap = Bootstrap(split.targets, seed)
+    contest = Contest(held_out, test_logits if len(dataset.test) else None, bootstrap, metric, seed)
+    entry = contest.enter(choice.ensemble)
+    scored, probabilities = contest.score(entry), contest.probabilities(choice.ensemble)
+    ranking = rank(contest, entry, members, trials)
+    chosen = next(row for row in ranking if row.chosen)
+    best_member = contest.best_members()[0]
+    bins = reliability(dataset.task, split.targets, probabilities)
+    findings = verdict.about_ensemble(ranking, chosen, best_member, metric, _scored_texts(dataset))
+    table = BaselineScorer(dataset, bootstrap, metric, seed, scored).table(baselines, trials)
+    return Report(
+        **_shared_fields(dataset, metric, findings, table, trials),
+        headline=verdict.ensemble_headline(ranking, chosen),
+        chosen=chosen,
+        reason=choice.reason,
+        best_member=best_member,
+        ranking=ranking,
+        subsets=subset_table(contest, entry) if all_subsets else [],
+        per_label=label_scores(dataset.labels, split.targets, scored.decisions),
+        confusion=confusion(dataset.labels, split.targets, scored.decisions),
+        calibration_error=calibration_error(bins),
+        reliability=bins,
+        jury=examine_jury(contest, entry),
+        members=[_finite(member) for member in members],
+        mistakes=confident_mistakes(dataset.labels, split, probabilities, scored.decisions),
+    )
+
+
+def build_baseline_report(
+    dataset: Dataset,
+    baselines: Sequence[BaselineResult],
+    *,
+    metric: Metric,
+    seed: int,
+    trials: Sequence[TrialRecord] = (),
+) -> BaseReport:
+    """The report of a folder that holds baselines and no ensemble."""
+    bootstrap = Bootstrap(dataset.splits[_scored_split(dataset)].targets, seed)
+    table = BaselineScorer(dataset, bootstrap, metric, seed).table(baselines, trials)
+    return BaseReport(
+        **_shared_fields(dataset, metric, [], table, trials),
+        headline=verdict.baseline_headline(table, metric),
+    )
+
+
+def _shared_fields(
+    dataset: Dataset,
+    metric: Metric,
+    findings: list[str],
+    baselines: list[BaselineRow],
+    trials: Sequence[TrialRecord],
+) -> dict[str, Any]:
+    split, data = _scored_split(dataset), summarise_data(dataset)
+    sentences = [
+        *findings,
+        *verdict.about_baselines(baselines, metric, _scored_texts(dataset)),
+        *verdict.cautions(split, data.rows[split], data.duplicates),
+    ]
+    return {
+        "verdict": " ".join(sentences),
+        "task": dataset.task.name,
+        "labels": dataset.labels,
+        "metric": metric,
+        "split": split,
+        "rows": data.rows[split],
+        "baselines": baselines,
+        "trials": [_finite(trial) for trial in trials],
+        "data": data,
+    }
+
+
+def _scored_split(dataset: Dataset) -> str:
+    return "test" if len(dataset.test) else "validation"
+
+
+def _scored_texts(dataset: Dataset) -> str:
+    split = _scored_split(dataset)
+    return counted(len(dataset.splits[split]), f"{split} text")
+
+
+Run = TypeVar("Run", MemberRecord, TrialRecord)
+
+
+def _finite(run: Run) -> Run:
+    """Leave out what a run measured after it diverged, since JSON has no NaN."""
+    update: dict[str, Any] = {
+        "curve": [
+            point
+            for point in run.curve
+            if isfinite((point.train_loss or 0) + point.validation_loss + point.validation_score)
+        ]
+    }
+    if isinstance(run, TrialRecord) and not isfinite(run.score or 0):
+        update["score"] = None
+    return run.model_copy(update=update)

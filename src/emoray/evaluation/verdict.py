@@ -1,0 +1,128 @@
+"""What the figures come to, in plain words."""
+
+from collections.abc import Sequence
+
+from emoray.evaluation.baselines import BaselineRow
+from emoray.evaluation.bootstrap import Interval, PairedTest
+from emoray.evaluation.duplicates import Duplicates
+from emoray.evaluation.metrics import Metric
+from emoray.evaluation.ranking import RankingRow
+from emoray.evaluation.wording import (
+    METHOD_NAMES,
+    METRIC_NAMES,
+    counted,
+    listed,
+    p_value,
+    percent,
+    signed_span,
+)
+
+FEW_TEXTS = 100
+NOTABLE_OVERLAP = 0.01
+
+
+def ensemble_headline(ranking: Sequence[RankingRow], chosen: RankingRow) -> str:
+    test = chosen.against_best_member
+    if len(ranking) == 1:
+        return "One member, with no ensemble to compare"
+    if test is None:
+        return "The best member ships alone"
+    subject = "The ensemble" if len(chosen.members) > 1 else "The model"
+    if not test.significant:
+        return f"{subject} is within noise of the best member"
+    return f"{subject} {'beats' if test.difference.value > 0 else 'is worse than'} the best member"
+
+
+def about_ensemble(
+    ranking: Sequence[RankingRow], chosen: RankingRow, best_member: str, metric: Metric, scored: str
+) -> list[str]:
+    model = f"The model, {chosen.name},"
+    if len(chosen.members) > 1:
+        model = f"The ensemble of {listed(chosen.members)}, combined by {chosen.combiner},"
+    sentences = [f"{model} scores {_score(chosen.scores[metric], metric)} on {scored}."]
+    if test := chosen.against_best_member:
+        rival = f"{best_member}, the best member on validation data"
+        sentences.append(f"That is {_gap(test, rival)}.")
+    elif len(ranking) > 1:
+        sentences.append("It was the best member on validation data, and ships without the others.")
+    top = ranking[0]
+    if _beats_best_member(top) and not _beats_best_member(chosen):
+        sentences.append(
+            f"The top score on these texts, {percent(top.scores[metric].value)}, is that of"
+            f" {top.name}, which was not chosen on validation data."
+        )
+    return sentences
+
+
+def baseline_headline(baselines: Sequence[BaselineRow], metric: Metric) -> str:
+    best = _best(baselines, metric)
+    return f"The best baseline is {_title(best)}" if best else "No baseline has a result"
+
+
+def about_baselines(baselines: Sequence[BaselineRow], metric: Metric, scored: str) -> list[str]:
+    sentences = []
+    if (best := _best(baselines, metric)) and best.best_method:
+        result = best.methods[best.best_method]
+        sentences.append(
+            f"The best baseline, {_title(best)}, scores {_score(result.scores[metric], metric)}"
+            f" on {scored}."
+        )
+        if result.against_chosen:
+            sentences.append(f"That is {_gap(result.against_chosen, 'the model that ships')}.")
+    if failed := [row.name for row in baselines if row.error]:
+        sentences.append(f"{counted(len(failed), 'baseline')} failed: {listed(failed)}.")
+    return sentences
+
+
+def cautions(split: str, rows: int, duplicates: Duplicates) -> list[str]:
+    sentences = []
+    if split != "test":
+        sentences.append(
+            "There is no test split, so these scores come from the validation texts that guided"
+            " every choice, and are likely too high."
+        )
+    if rows < FEW_TEXTS:
+        sentences.append(f"With only {counted(rows, 'text')}, the scores and intervals are rough.")
+    sentences += [
+        f"The training data also holds {overlap.rows:,} of the {split} texts, which can flatter"
+        " the scores."
+        for overlap in duplicates.overlaps
+        if (overlap.split, overlap.also_in) == (split, "train")
+        and overlap.rows >= NOTABLE_OVERLAP * rows
+    ]
+    return sentences
+
+
+def _beats_best_member(row: RankingRow) -> bool:
+    test = row.against_best_member
+    return test is not None and test.significant and test.difference.value > 0
+
+
+def _best(baselines: Sequence[BaselineRow], metric: Metric) -> BaselineRow | None:
+    return max(
+        (row for row in baselines if row.methods),
+        key=lambda row: max(result.scores[metric].value for result in row.methods.values()),
+        default=None,
+    )
+
+
+def _title(row: BaselineRow) -> str:
+    return f"{row.name} ({METHOD_NAMES[row.best_method]})" if row.best_method else row.name
+
+
+def _score(score: Interval, metric: Metric) -> str:
+    return (
+        f"{percent(score.value)} {METRIC_NAMES[metric]}"
+        f" (95% interval {percent(score.low)} to {percent(score.high)})"
+    )
+
+
+def _gap(test: PairedTest, rival: str) -> str:
+    gap = test.difference.value
+    points = percent(abs(gap))
+    distance = f"{points} points {'above' if gap > 0 else 'below'}"
+    finding = "more than noise" if test.significant else "within noise"
+    return (
+        f"{distance if float(points) else 'level with'} {rival}. The gap is {finding}"
+        f" ({signed_span(test.difference)}, {p_value(test.p_value)})"
+    )
