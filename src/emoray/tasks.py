@@ -28,6 +28,8 @@ class Task(ABC):
     name: str
     problem_type: str
     """The name that `transformers` has for the task."""
+    weight_power_setting: str
+    """The recipe's setting for the power to which `imbalance` is raised."""
     independent_labels: bool
     """Whether each label is decided alone, and so can have its own calibration and threshold."""
 
@@ -71,6 +73,7 @@ class Task(ABC):
 class SingleLabel(Task):
     name = "single-label"
     problem_type = "single_label_classification"
+    weight_power_setting = "class_weight_power"
     independent_labels = False
 
     def activate(self, logits: Floats) -> Floats:
@@ -106,6 +109,7 @@ class SingleLabel(Task):
 class MultiLabel(Task):
     name = "multi-label"
     problem_type = "multi_label_classification"
+    weight_power_setting = "positive_weight_power"
     independent_labels = True
 
     def activate(self, logits: Floats) -> Floats:

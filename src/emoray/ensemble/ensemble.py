@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from emoray.ensemble.calibration import Calibration
+from emoray.ensemble.calibration import Calibration, calibration_for
 from emoray.ensemble.combiners import COMBINERS
 from emoray.ensemble.combiners.base import Combiner
 from emoray.ensemble.names import CombinerName
@@ -18,6 +18,7 @@ from emoray.errors import UserError
 from emoray.tasks import TASKS, Flags, Floats, Task
 
 FORMAT_VERSION = 1
+_TEXTS_AT_ONCE = 1024
 _DESCRIPTION = "ensemble.json"
 _ARRAYS = "ensemble.npz"
 _DAMAGE = (
@@ -47,14 +48,18 @@ class Ensemble:
 
     def probabilities(self, logits: Floats) -> Floats:
         """Turn the logits [member, text, label] of `members` into final probabilities."""
-        logits = np.asarray(logits, dtype=np.float64)
+        logits = np.asarray(logits)
         if logits.shape[::2] != (len(self.members), len(self.thresholds)):
             raise ValueError(
                 f"Expected logits of {len(self.members)} members and {len(self.thresholds)} "
                 f"labels, but got the shape {logits.shape}."
             )
-        combined = self.combiner.combine(self.task, logits)
-        return self.calibration.apply(self.task, combined) if self.calibration else combined
+        result = np.empty(logits.shape[1:])
+        for start in range(0, len(result), _TEXTS_AT_ONCE):
+            block = slice(start, start + _TEXTS_AT_ONCE)
+            combined = self.combiner.combine(self.task, logits[:, block].astype(np.float64))
+            result[block] = self.calibration.apply(combined) if self.calibration else combined
+        return result
 
     def decide(self, probabilities: Floats) -> Flags:
         return self.task.decide(probabilities, self.thresholds)
@@ -63,7 +68,7 @@ class Ensemble:
         """The ensemble that gives the same labels, with the combiner's own output as scores."""
         if self.calibration is None:
             return self
-        thresholds = self.calibration.undo(self.task, self.thresholds)
+        thresholds = self.calibration.raw_thresholds(self.thresholds)
         return replace(self, calibration=None, thresholds=thresholds)
 
     def save(self, folder: Path) -> None:
@@ -102,14 +107,16 @@ def _read(folder: Path) -> Ensemble:
         raise UserError(f"The ensemble in {folder} is from a newer emoray. Upgrade emoray.")
     with (folder / _ARRAYS).open("rb") as file, np.load(file, allow_pickle=False) as arrays:
         combiner = COMBINERS[description["combiner"]](**arrays)
-    line = description["calibration"]
+    task, calibration = TASKS[description["task"]], None
+    if (curve := description["calibration"]) is not None:
+        calibration = calibration_for(task)(**{name: _numbers(curve[name]) for name in curve})
     ensemble = Ensemble(
-        task=TASKS[description["task"]],
+        task=task,
         combiner_name=description["combiner"],
         members=list(description["members"]),
         credibility=dict(description["credibility"]),
         combiner=combiner,
-        calibration=line and Calibration(_numbers(line["slope"]), _numbers(line["bias"])),
+        calibration=calibration,
         thresholds=_numbers(description["thresholds"]),
     )
     # One trial text shows whether the parts belong together.

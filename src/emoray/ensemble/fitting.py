@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from emoray.ensemble.calibration import Calibration, fit_platt, fit_temperature
+from emoray.ensemble.calibration import Calibration, calibration_for
 from emoray.ensemble.combiners import COMBINERS
 from emoray.ensemble.ensemble import Ensemble
 from emoray.ensemble.held_out import HeldOut
@@ -81,7 +81,7 @@ def _cross_validate(
     probabilities, decisions = np.empty_like(unseen), np.empty_like(targets)
     for rest, left_out in held_out.parts(seed):
         calibration, thresholds = _fit_last_steps(task, unseen[~left_out], rest.targets, metric)
-        probabilities[left_out] = calibration.apply(task, unseen[left_out])
+        probabilities[left_out] = calibration.apply(unseen[left_out])
         decisions[left_out] = task.decide(probabilities[left_out], thresholds)
     credibility = held_out.member_scores("macro-f1").tolist()
     ensemble = Ensemble(
@@ -99,7 +99,7 @@ def _cross_validate(
 def _fit_last_steps(
     task: Task, combined: Floats, targets: Flags, metric: Metric
 ) -> tuple[Calibration, Floats]:
+    calibration = calibration_for(task).fit(combined, targets)
     if not task.independent_labels:
-        return fit_temperature(task, combined, targets), np.zeros(targets.shape[1])
-    calibration = fit_platt(combined, targets)
-    return calibration, fit_thresholds(calibration.apply(task, combined), targets, metric)
+        return calibration, np.zeros(targets.shape[1])
+    return calibration, fit_thresholds(calibration.apply(combined), targets, metric)

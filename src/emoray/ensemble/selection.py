@@ -46,9 +46,14 @@ def choose(
     """
     rows = len(held_out.targets)
     if combiner == "auto" and rows >= FEWEST_ROWS_TO_CHOOSE:
-        trials = sorted(search(held_out, metric, seed), key=lambda trial: -trial.score)
-        chosen = _simplest_good_one(held_out, trials, metric, seed)
-        reason = _explain_search(chosen, trials, metric, rows)
+        # A useless member that sets every label has perfect recall, and a shy one high precision.
+        one_sided = held_out.task.independent_labels and metric in ("precision", "recall")
+        judge: Metric = "macro-f1" if one_sided else metric
+        trials = sorted(search(held_out, judge, seed), key=lambda trial: -trial.score)
+        chosen = _simplest_good_one(held_out, trials, judge, seed)
+        reason = _explain_search(held_out, chosen, trials, judge)
+        if one_sided:
+            reason += f" Candidates were compared by macro F1, and the thresholds favour {metric}."
         calibrate = calibrate is not False
     else:
         name = "credibility" if combiner == "auto" else combiner
@@ -64,15 +69,17 @@ def choose(
 
 def _simplest_good_one(held_out: HeldOut, trials: list[Trial], metric: Metric, seed: int) -> Trial:
     """Of those within noise of the first, the simplest that none of the others clearly beats."""
-
-    def complexity(trial: Trial) -> tuple[float, int, int]:
-        members = held_out.positions(trial.ensemble.members)
-        cost = sum(held_out.costs[member] for member in members)
-        return cost, len(members), list(COMBINERS).index(trial.ensemble.combiner_name)
-
-    close = _within_noise(held_out, trials, metric, seed)
+    alone = next(filter(_is_plain_member, trials))
+    worth_it = [trial for trial in trials if trial.score >= alone.score or _is_plain_member(trial)]
+    close = _within_noise(held_out, worth_it, metric, seed)
     unbeaten = [trial for trial in close if not any(_beats(other, trial) for other in close)]
-    return min(unbeaten, key=complexity)
+    return min(unbeaten, key=lambda trial: _complexity(held_out, trial))
+
+
+def _complexity(held_out: HeldOut, trial: Trial) -> tuple[float, int, int]:
+    members = held_out.positions(trial.ensemble.members)
+    cost = sum(held_out.costs[member] for member in members)
+    return cost, len(members), list(COMBINERS).index(trial.ensemble.combiner_name)
 
 
 def _within_noise(held_out: HeldOut, trials: list[Trial], metric: Metric, seed: int) -> list[Trial]:
@@ -88,7 +95,7 @@ def _within_noise(held_out: HeldOut, trials: list[Trial], metric: Metric, seed: 
 
 
 def _beats(one: Trial, other: Trial) -> bool:
-    """Whether `one` scores as well, with probabilities that are clearly closer to the truth.
+    """Whether the probabilities of `one` are clearly closer to the truth.
 
     F1 moves only when a label flips, so on a few hundred texts it hides real gains in noise. The
     Brier score hears from every text, and tells those gains from luck.
@@ -96,12 +103,12 @@ def _beats(one: Trial, other: Trial) -> bool:
     gains = other.squared_errors - one.squared_errors
     noise = 2 * gains.std() / np.sqrt(len(gains))
     worthwhile = _SMALLEST_BRIER_GAIN * other.squared_errors.mean()
-    return one.score >= other.score and bool(gains.mean() > max(noise, worthwhile))
+    return bool(gains.mean() > max(noise, worthwhile))
 
 
-def _explain_search(chosen: Trial, trials: list[Trial], metric: Metric, rows: int) -> str:
-    best = trials[0]
-    alone = next(trial for trial in trials if _is_plain_member(trial))
+def _explain_search(held_out: HeldOut, chosen: Trial, trials: list[Trial], metric: Metric) -> str:
+    best, rows = trials[0], len(held_out.targets)
+    alone = next(filter(_is_plain_member, trials))
     sentences = [
         f"Chose {_describe(chosen)}, out of {len(trials)} candidates.",
         f"Its cross-validated {metric.replace('-f1', ' F1')} on {rows:,} validation rows "
@@ -110,9 +117,11 @@ def _explain_search(chosen: Trial, trials: list[Trial], metric: Metric, rows: in
     if chosen.score == best.score:
         sentences.append("No candidate scored higher.")
     else:
+        simpler = _complexity(held_out, chosen) < _complexity(held_out, best)
+        merit = "is simpler" if simpler else "gives better probabilities"
         sentences.append(
             f"The highest was {100 * best.score:.1f}, from {_describe(best)}, but that gap is "
-            "within noise, so the simpler one was kept."
+            f"within noise, and the chosen one {merit}."
         )
     if alone not in (chosen, best):
         name = alone.ensemble.members[0]

@@ -7,7 +7,7 @@ from emoray.tasks import Flags, Floats
 
 _STEPS = 100
 _GRID = np.arange(_STEPS) / _STEPS
-_PRIOR_POSITIVES = 20
+_PRIOR_POSITIVES = 50
 """With this many positives, a threshold lies halfway between the fitted one and its fallback."""
 
 # Precision alone would ask for almost no labels and recall alone for all, so each only leans.

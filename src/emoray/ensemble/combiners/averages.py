@@ -1,6 +1,7 @@
 """Weighted averages of the members' probabilities or logits."""
 
 from dataclasses import dataclass
+from functools import reduce
 from typing import Self
 
 import numpy as np
@@ -54,4 +55,4 @@ def _shares(merits: Floats) -> Floats:
 
 def _weighted_sum(weights: Floats, values: Floats) -> Floats:
     # Not a matrix product, whose rounding, and so whose ties, would depend on the batch.
-    return sum(weight * value for weight, value in zip(weights, values, strict=True))
+    return reduce(np.add, (weight * value for weight, value in zip(weights, values, strict=True)))

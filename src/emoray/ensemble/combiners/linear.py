@@ -13,7 +13,7 @@ from emoray.tasks import Floats, Task
 # How far each kind of weight may stray from the plain mean, for logits of unit variance.
 _MEMBER_SPREAD = 1.0
 _LABEL_SPREAD = 0.15
-_CROSS_LABEL_SPREAD = 0.05
+_CROSS_LABEL_SPREAD = 0.1
 _BIAS_SPREAD = 1.0
 
 

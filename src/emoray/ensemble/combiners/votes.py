@@ -5,6 +5,7 @@ an option for each label, and a multi-label task is a yes-or-no question for eac
 """
 
 from dataclasses import dataclass
+from functools import reduce
 from typing import Self
 
 import numpy as np
@@ -70,7 +71,7 @@ class DynamicJury(AdaptiveJury):
 def _poll(task: Task, logits: Floats) -> tuple[Floats, Flags]:
     """The members' mean probability for each option, and each member's votes."""
     ballots = task.to_ballots(task.activate(logits))
-    return sum(ballots) / len(ballots), _top(ballots)
+    return reduce(np.add, ballots) / len(ballots), _top(ballots)
 
 
 def _top(values: Floats) -> Flags:
