@@ -7,8 +7,8 @@ import yaml
 from emoray.evaluation.report import Report
 from emoray.evaluation.templating import environment
 
-# An underscore inside a word is plain text already.
-_MARKDOWN = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
+# An underscore inside a word, and a "<" before a space, are plain text already.
+_MARKDOWN = re.compile(r"[\\`*\[\]>|&~$]|<(?! )|(?<![^\W_])_|_(?![^\W_])")
 
 
 def render_card(report: Report) -> str:

@@ -41,7 +41,7 @@ def examine_jury(contest: Contest, chosen: Entry) -> Jury | None:
     if len(names) < 2:
         return None
     errors = np.stack([contest.score(contest.alone(name)).decisions != targets for name in names])
-    wrong_texts = errors.any(axis=2)
+    wrong_texts = np.asarray(errors.any(axis=2))
     if contest.held_out.task.independent_labels:
         measure, votes = "balanced accuracy over labels", errors.reshape(len(names), -1)
         competence = [_balanced_accuracy(targets, wrong) for wrong in errors]

@@ -111,8 +111,7 @@ def reliability(bins: Sequence[ReliabilityBin]) -> Figure:
     claimed, observed = [b.probability for b in bins], [b.observed for b in bins]
     fullest = max(part.count for part in bins)
     axes.plot([0, 1], [0, 1], color=GREY, linestyle="--", linewidth=1)
-    axes.plot(claimed, observed, color=BLUE, linewidth=1)
-    sizes = [10 + 170 * (part.count / fullest) ** 0.5 for part in bins]
+    sizes = [22 + 200 * (part.count / fullest) ** 0.5 for part in bins]
     axes.scatter(claimed, observed, sizes, color=BLUE, edgecolors="white", zorder=3)
     _name(axes, "Probability given", "Share that was right")
     return figure

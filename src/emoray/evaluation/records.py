@@ -48,6 +48,7 @@ class TrialRecord(Record):
     full_steps: int
     """The steps that it would have taken to the end."""
     score: float | None
+    """Validation macro F1, or None if the trial failed."""
     stopped_early: bool
     winner: bool
 

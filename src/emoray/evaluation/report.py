@@ -34,6 +34,7 @@ class BaseReport(Record):
 
     headline: str
     verdict: str
+    """Paragraphs, with a blank line between them."""
     task: str
     labels: list[str]
     metric: Metric
@@ -129,13 +130,13 @@ def _shared_fields(
     trials: Sequence[TrialRecord],
 ) -> dict[str, Any]:
     split, data = _scored_split(dataset), summarise_data(dataset)
-    sentences = [
-        *findings,
-        *verdict.about_baselines(baselines, metric, _scored_texts(dataset)),
-        *verdict.cautions(split, data.rows[split], data.duplicates),
+    paragraphs = [
+        findings,
+        verdict.about_baselines(baselines, metric, _scored_texts(dataset)),
+        verdict.cautions(split, data.rows[split], data.duplicates),
     ]
     return {
-        "verdict": " ".join(sentences),
+        "verdict": "\n\n".join(" ".join(sentences) for sentences in paragraphs if sentences),
         "task": dataset.task.name,
         "labels": dataset.labels,
         "metric": metric,

@@ -45,11 +45,10 @@ def about_ensemble(
         sentences.append(f"That is {_gap(test, rival)}.")
     elif len(ranking) > 1:
         sentences.append("It was the best member on validation data, and ships without the others.")
-    top = ranking[0]
-    if _beats_best_member(top) and not _beats_best_member(chosen):
+    if rival_row := _passed_over(ranking, chosen, best_member, metric):
         sentences.append(
-            f"The top score on these texts, {percent(top.scores[metric].value)}, is that of"
-            f" {top.name}, which was not chosen on validation data."
+            f"On these texts {rival_row.name} scores higher, at"
+            f" {percent(rival_row.scores[metric].value)}, but validation data did not pick it."
         )
     return sentences
 
@@ -91,6 +90,19 @@ def cautions(split: str, rows: int, duplicates: Duplicates) -> list[str]:
         and overlap.rows >= NOTABLE_OVERLAP * rows
     ]
     return sentences
+
+
+def _passed_over(
+    ranking: Sequence[RankingRow], chosen: RankingRow, best_member: str, metric: Metric
+) -> RankingRow | None:
+    """A member that outscores the model, or a combiner that makes the gain which it does not."""
+    for row in ranking:
+        higher = row.scores[metric].value > chosen.scores[metric].value
+        other_member = row.kind == "member" and row.name != best_member
+        missed_gain = _beats_best_member(row) and not _beats_best_member(chosen)
+        if higher and (other_member or missed_gain):
+            return row
+    return None
 
 
 def _beats_best_member(row: RankingRow) -> bool:
