@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from itertools import combinations, compress
 
+from emoray.data.cells import fold
 from emoray.data.dataset import SPLIT_NAMES, Dataset
 from emoray.evaluation.records import Record
 from emoray.evaluation.wording import excerpt
@@ -58,8 +59,7 @@ def find_duplicates(dataset: Dataset) -> Duplicates:
 def _repeats(dataset: Dataset) -> list[Places]:
     # Hashes stand for the texts, so that a large data set is not held in memory twice.
     keys = {
-        name: [hash(" ".join(text.casefold().split())) for text in split.texts]
-        for name, split in dataset.splits.items()
+        name: [hash(fold(text)) for text in split.texts] for name, split in dataset.splits.items()
     }
     copies = Counter(key for split_keys in keys.values() for key in split_keys)
     repeats: dict[int, Places] = defaultdict(list)

@@ -5,6 +5,7 @@ from math import isfinite
 from typing import Any, TypeVar
 
 from emoray.data.dataset import Dataset
+from emoray.data.wording import counted
 from emoray.ensemble.held_out import HeldOut
 from emoray.ensemble.selection import Choice
 from emoray.evaluation import verdict
@@ -25,7 +26,6 @@ from emoray.evaluation.scoring import (
     reliability,
 )
 from emoray.evaluation.subsets import SubsetRow, subset_table
-from emoray.evaluation.wording import counted
 from emoray.tasks import Floats
 
 

@@ -4,13 +4,14 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from emoray.data.wording import counted, listed
 from emoray.evaluation import wording
 from emoray.evaluation.metrics import METRICS
 
 _FILTERS = (
-    wording.counted,
+    counted,
     wording.duration,
-    wording.listed,
+    listed,
     wording.p_value,
     wording.percent,
     wording.signed,

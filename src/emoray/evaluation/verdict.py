@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from emoray.data.wording import counted, listed
 from emoray.evaluation.baselines import BaselineRow
 from emoray.evaluation.bootstrap import Interval, PairedTest
 from emoray.evaluation.duplicates import Duplicates
@@ -10,8 +11,6 @@ from emoray.evaluation.ranking import RankingRow
 from emoray.evaluation.wording import (
     METHOD_NAMES,
     METRIC_NAMES,
-    counted,
-    listed,
     p_value,
     percent,
     signed_span,

@@ -1,7 +1,5 @@
 """How figures are written in the verdict, the page and the model card."""
 
-from collections.abc import Sequence
-
 from emoray.evaluation.bootstrap import Interval
 from emoray.evaluation.metrics import Metric
 
@@ -63,14 +61,6 @@ def duration(seconds: float | None) -> str:
     if seconds < 120:
         return f"{seconds:.0f} s"
     return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + ("" if count == 1 else "s")
-
-
-def listed(names: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def excerpt(text: str) -> str:
