@@ -40,6 +40,8 @@ class Dataset:
     test: Split
     notes: list[str] = field(default_factory=list)
     """What the user should know about the reading: columns taken, rows skipped, rare labels."""
+    label_ids: dict[str, str] = field(default_factory=dict)
+    """The label that each id stood for, if the data held ids. Later files are read the same way."""
 
     @property
     def splits(self) -> dict[str, Split]:

@@ -1,0 +1,73 @@
+"""What stops a data set from being trained on, and what its user should know first."""
+
+import difflib
+from itertools import compress
+
+import numpy as np
+
+from emoray.data.cells import fold, key
+from emoray.data.dataset import Split
+from emoray.data.labels.scheme import Scheme
+from emoray.data.wording import counted, quoted
+from emoray.errors import UserError
+from emoray.tasks import SINGLE_LABEL
+
+_MOST_LABELS_COMPARED = 300
+
+
+def refuse_untrainable(scheme: Scheme, train: Split) -> None:
+    used = list(compress(scheme.labels, train.targets.any(axis=0)))
+    if not used:
+        raise UserError("No training row has a label. Check the label columns.")
+    if (train.targets == train.targets[0]).all():
+        found = "only one label" if len(used) == 1 else "the same labels in every row"
+        raise UserError(
+            f"The training data has {found}, {quoted(used)}, so there is nothing to tell apart. "
+            "Add texts with other labels, or choose another column with --label-column."
+        )
+
+
+def label_notes(scheme: Scheme, splits: dict[str, Split]) -> list[str]:
+    """Name the labels that cannot be learned or scored, and the ones that look mistyped."""
+    notes = []
+    labels = np.array(scheme.labels, dtype=object)
+    first, *others = splits
+    trained = splits[first].targets.any(axis=0)
+    if not trained.all():
+        notes.append(f"No {first} row has {quoted(labels[~trained])}, which cannot be learned.")
+    for name in others:
+        absent = trained & ~splits[name].targets.any(axis=0)
+        if len(splits[name]) and absent.any():
+            notes.append(
+                f"No {name} row has {quoted(labels[absent])}, which cannot be evaluated there."
+            )
+    counts = sum(split.targets.sum(axis=0) for split in splits.values())
+    return notes + _lookalikes(scheme, np.asarray(counts))
+
+
+def _lookalikes(scheme: Scheme, counts: np.ndarray) -> list[str]:
+    if len(scheme.labels) > _MOST_LABELS_COMPARED or scheme.ids:
+        return []
+    notes = []
+    for label, count in zip(scheme.labels, counts, strict=True):
+        if not 0 < count <= max(1, counts.sum() / 200):
+            continue
+        commoner = {key(other): other for other in compress(scheme.labels, counts >= 2 * count)}
+        for match in difflib.get_close_matches(key(label), commoner, n=1, cutoff=0.8):
+            kind = "class" if scheme.task is SINGLE_LABEL else "label"
+            notes.append(
+                f"{quoted([label])} ({counted(count, 'row')}) is kept as its own {kind}, "
+                f"but may be a misspelling of {quoted([commoner[match]])}."
+            )
+    return notes
+
+
+def overlap_notes(splits: dict[str, Split]) -> list[str]:
+    """Count the held-out texts that are also trained on, which flatter the scores."""
+    notes = []
+    if "train" in splits and len(splits) > 1:
+        trained = set(map(fold, splits["train"].texts))
+        for name in (name for name in splits if name != "train"):
+            if shared := sum(fold(text) in trained for text in splits[name].texts):
+                notes.append(f"The training split also holds {counted(shared, f'{name} text')}.")
+    return notes

@@ -1,0 +1,151 @@
+"""Choosing the text and label columns when it is obvious, and asking when it is not."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from emoray.data.cells import key
+from emoray.data.formats.table import Table
+from emoray.data.names import names_label, names_text
+from emoray.data.options import ReadOptions
+from emoray.data.profiles import Profile
+from emoray.data.sheet import Sheet
+from emoray.data.wording import quoted
+from emoray.errors import UserError
+
+
+@dataclass(frozen=True)
+class Columns:
+    text: str
+    labels: list[str]
+
+    def describe(self, table: Table) -> str:
+        def spell(names: list[str]) -> str:
+            return f"column{'s' if len(names) > 1 else ''} {quoted(names)}"
+
+        taken = f"Took texts from {spell([self.text])} and labels from {spell(self.labels)}"
+        unused = [name for name in table.columns if name not in (self.text, *self.labels)]
+        return (
+            taken
+            + (f", and left {quoted(unused)}" if unused else "")
+            + ("." if table.has_header else ". The file has no header.")
+        )
+
+
+def choose_columns(sheet: Sheet, options: ReadOptions) -> Columns:
+    table = sheet.table
+    if len(table.columns) < 2:
+        raise UserError(
+            f"{table.name} has only one column. It needs texts and labels, separated by commas, "
+            "semicolons, tabs or bars."
+        )
+    profiles = [Profile(name, cells) for name, cells in sheet.columns.items()]
+    labels = list(dict.fromkeys(resolve(table, name) for name in options.label_columns))
+    text = choose_text(table, [p for p in profiles if p.name not in labels], options.text_column)
+    if text in labels:
+        raise UserError(f"Column {text!r} cannot hold both the texts and the labels.")
+    return Columns(text, labels or _choose_labels(table, [p for p in profiles if p.name != text]))
+
+
+def follow_columns(sheet: Sheet, first: Table, chosen: Columns, options: ReadOptions) -> Columns:
+    """Find, in another split, the columns chosen in the first. It may have no labels."""
+    table = sheet.table
+    if first.has_header != table.has_header or not table.has_header:
+        if len(table.columns) == len(first.columns):
+            moved = dict(zip(first.columns, table.columns, strict=True))
+            return Columns(moved[chosen.text], [moved[name] for name in chosen.labels])
+        if len(table.columns) > 1:
+            return choose_columns(sheet, options)
+    profiles = [Profile(name, cells) for name, cells in sheet.columns.items()]
+    text = sheet.find(chosen.text) or choose_text(table, profiles, None)
+    found = {name: sheet.find(name) for name in chosen.labels}
+    labels = [name for name in found.values() if name]
+    if labels and len(labels) < len(found):
+        lacking = quoted(name for name in found if not found[name])
+        raise UserError(f"{table.name} lacks the label columns {lacking} of {first.name}.")
+    renamed = [name for name in table.columns if names_label(name) and name not in first.columns]
+    return Columns(text, labels or (renamed if len(renamed) == len(found) == 1 else []))
+
+
+def resolve(table: Table, column: str) -> str:
+    """Find the column that a user gave by name or by number."""
+    for name in table.columns:
+        if key(name) == key(column):
+            return name
+    if column.isdecimal() and 1 <= int(column) <= len(table.columns):
+        return table.columns[int(column) - 1]
+    hint = "" if table.has_header else " No header was found; if there is one, add --header."
+    raise UserError(
+        f"{table.name} has no column {column!r}. Its columns are {quoted(table.columns)}.{hint}"
+    )
+
+
+def choose_text(table: Table, profiles: Sequence[Profile], given: str | None) -> str:
+    if given:
+        return resolve(table, given)
+    if len(table.columns) == 1:
+        return table.columns[0]
+    if exact := [p.name for p in profiles if key(p.name) == "text"]:
+        return exact[0]
+    usable = [p for p in profiles if p.has_words and not p.is_metadata and not p.is_flags]
+    usable = [p for p in usable if not names_label(p.name)]
+    prose = [p for p in usable if p.is_prose]
+    named = [p for p in usable if names_text(p.name)]
+    varied = [p for p in usable if p.distinct > p.filled / 2]
+    if not table.has_header and prose:
+        # With no names to go by, authors and long class names look like short prose.
+        prose = [p for p in prose if p.length > max(each.length for each in prose) / 3]
+    candidates = [p for p in named if p.is_prose] or (named + prose) or varied or usable
+    if len(candidates) == 1:
+        return candidates[0].name
+    if candidates:
+        names = quoted(p.name for p in candidates)
+        raise UserError(
+            f"In {table.name}, columns {names} could each hold the texts. "
+            "Choose one with --text-column."
+        )
+    raise UserError(
+        f"No column of {table.name} looks like texts. "
+        f"Choose one of {quoted(table.columns)} with --text-column."
+    )
+
+
+def _choose_labels(table: Table, profiles: list[Profile]) -> list[str]:
+    usable = [p for p in profiles if p.filled and not p.is_metadata]
+    named = [p for p in usable if names_label(p.name) or p.name in table.class_names]
+    exact = [p for p in profiles if key(p.name) in ("label", "labels")]
+    flags = [p for p in usable if p.is_flags]
+    if exact and (exact[0].filled or not named):
+        named = [p for p in named if p in exact or p.mirrors(exact[0])] or exact
+    elif len(flags) > 1:
+        rivals = [p for p in usable if p not in flags and (p in named or _has_classes(p))]
+        if not rivals and len([p for p in named if p in flags]) != 1:
+            return [p.name for p in flags]
+        raise _ambiguous(table, rivals + flags)
+    candidates = (
+        named
+        or [p for p in usable if _has_classes(p)]
+        or [p for p in usable if p.distinct < p.filled]
+        or usable
+    )
+    if not candidates:
+        raise UserError(
+            f"No column of {table.name} holds labels. It has {quoted(table.columns)}. "
+            "Fill in the labels, or name their column with --label-column."
+        )
+    if len(candidates) == 2 and named and candidates[0].mirrors(candidates[1]):
+        # Ids beside their names.
+        candidates = [p for p in candidates if not p.is_numeric] or candidates
+    if len(candidates) > 1:
+        raise _ambiguous(table, candidates)
+    return [candidates[0].name]
+
+
+def _has_classes(profile: Profile) -> bool:
+    return 1 < profile.distinct <= profile.filled / 2
+
+
+def _ambiguous(table: Table, candidates: list[Profile]) -> UserError:
+    return UserError(
+        f"In {table.name}, columns {quoted(p.name for p in candidates)} could each hold the "
+        "labels. Choose with --label-column, repeated if the labels are columns of flags."
+    )

@@ -1,0 +1,116 @@
+"""Reading the splits that a source has, with every row either used or reported."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from emoray.data.cells import key
+from emoray.data.columns import Columns, choose_columns, follow_columns
+from emoray.data.dataset import SPLIT_NAMES, Split
+from emoray.data.examples import Examples, label_reader, read_examples
+from emoray.data.formats.table import Table
+from emoray.data.labels.naming import Naming, read_naming
+from emoray.data.labels.scheme import Scheme
+from emoray.data.names import split_named
+from emoray.data.options import ReadOptions
+from emoray.data.sheet import Sheet, load_sheet
+from emoray.data.sources import Source, open_source
+from emoray.data.storage import locate_input
+from emoray.errors import UserError
+from emoray.tasks import TASKS
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """Labelled data as it is stored: no split has been made, and nothing has been refused."""
+
+    scheme: Scheme
+    columns: Columns
+    splits: dict[str, Split] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    skipped: list[dict[str, Any]] = field(default_factory=list)
+    """The file, line and reason of every row left out."""
+
+    def add(self, name: str, parts: list[Examples]) -> None:
+        texts = [text for part in parts for text in part.split.texts]
+        self.splits[name] = Split(texts, np.concatenate([part.split.targets for part in parts]))
+        for part in parts:
+            self.notes.extend(note for note in part.notes if note not in self.notes)
+            self.skipped.extend(part.skipped)
+
+
+def read_corpus(
+    source: Any, options: ReadOptions, *, validation: Any = None, test: Any = None
+) -> Corpus:
+    opened = open_source(source, options)
+    given = {"validation": validation, "test": test}
+    sheets: dict[str, list[Sheet]] = {}
+    for split in SPLIT_NAMES:
+        if given.get(split) is not None:
+            sheets[split] = load_sheets(open_source(given[split], options).tables(split))
+        elif split in opened.splits:
+            loaded = load_sheets(opened.tables(split))
+            sheets |= (
+                by_split_column(loaded)
+                if len(opened.splits) == 1 and split == "train"
+                else {split: loaded}
+            )
+    sheets = {split: sheets[split] for split in SPLIT_NAMES if split in sheets}
+
+    # Labels come from the training split alone, so that the others cannot change the model.
+    first_split, first = next(iter(sheets.items()))
+    columns = choose_columns(require_rows(first[0]), options)
+
+    def columns_of(sheet: Sheet) -> Columns:
+        if sheet.table.columns == first[0].table.columns:
+            return columns
+        return follow_columns(sheet, first[0].table, columns, options)
+
+    reader = label_reader([(sheet, columns_of(sheet)) for sheet in first], columns.labels)
+    scheme, notes = reader.scheme(TASKS.get(options.task or ""), find_naming(opened, options))
+    corpus = Corpus(scheme, columns, notes=[columns.describe(first[0].table), *notes])
+    for split, parts in sheets.items():
+        optional = split == "test" and split != first_split
+        corpus.add(
+            split,
+            [read_examples(s, columns_of(s), columns.labels, scheme, optional) for s in parts],
+        )
+    return corpus
+
+
+def load_sheets(tables: list[Table]) -> list[Sheet]:
+    sheets = [load_sheet(table) for table in tables]
+    return [sheet for sheet in sheets if sheet.lines or sheet.skipped] or sheets[:1]
+
+
+def require_rows(sheet: Sheet) -> Sheet:
+    sheet.stop_if_many_skipped(len(sheet.lines))
+    if not sheet.lines:
+        raise UserError(f"{sheet.table.name} has no rows.")
+    return sheet
+
+
+def find_naming(source: Source, options: ReadOptions) -> Naming | None:
+    if options.label_names:
+        return read_naming(locate_input(options.label_names))
+    try:
+        return source.names_file and read_naming(source.names_file, guessed=True)
+    except UserError:
+        return None  # The file was only named like a list of labels.
+
+
+def by_split_column(sheets: list[Sheet]) -> dict[str, list[Sheet]]:
+    """Divide a lone table whose rows say which split they belong to."""
+    sheet = sheets[0]
+    column = next((n for n in sheet.columns if key(n) in ("split", "set", "subset")), None)
+    cells = sheet.columns[column] if column and len(sheets) == 1 else []
+    splits = {cell: split_named(str(cell)) for cell in set(cells)}
+    if None in splits.values() or "train" not in splits.values() or len(splits) < 2:
+        return {"train": sheets}
+    divided = {}
+    for split in SPLIT_NAMES:
+        if rows := [row for row, cell in enumerate(cells) if splits[cell] == split]:
+            divided[split] = [sheet.take(rows, with_skipped=split == "train")]
+    sheet.table.notes.append(f"Took the splits from column {column!r}.")
+    return divided

@@ -1,0 +1,123 @@
+"""One table's usable rows, and an account of the others."""
+
+from dataclasses import dataclass
+from itertools import compress
+from typing import Any
+
+import numpy as np
+
+from emoray.data.cells import is_whole_number, key
+from emoray.data.columns import Columns
+from emoray.data.dataset import Split
+from emoray.data.labels.column import LabelColumn
+from emoray.data.labels.flags import FlagColumns
+from emoray.data.labels.scheme import NO_LABEL, Scheme, Targets
+from emoray.data.sheet import Cell, Sheet
+from emoray.data.wording import counted, quoted
+from emoray.errors import UserError
+from emoray.tasks import SINGLE_LABEL, Flags
+
+LONGEST_TEXT = 1_000_000
+
+
+@dataclass(frozen=True)
+class Examples:
+    split: Split
+    notes: list[str]
+    skipped: list[dict[str, Any]]
+
+
+def label_reader(parts: list[tuple[Sheet, Columns]], names: list[str]) -> LabelColumn | FlagColumns:
+    """Read the label columns of one or more tables, calling them by `names`."""
+    cells: dict[str, list[Cell]] = {name: [] for name in names}
+    for sheet, columns in parts:
+        if len(columns.labels) != len(names):
+            raise UserError(f"{sheet.table.name} lacks the label columns {quoted(names)}.")
+        # A row without a text is skipped, so it must not bring a label of its own.
+        has_text = _has_text(sheet.columns[columns.text]).tolist()
+        for name, own in zip(names, columns.labels, strict=True):
+            cells[name].extend(compress(sheet.columns[own], has_text))
+    if len(names) > 1:
+        return FlagColumns(cells)
+    sheet, columns = parts[0]
+    return LabelColumn(names[0], cells[names[0]], sheet.table.class_names.get(columns.labels[0]))
+
+
+def read_examples(
+    sheet: Sheet, columns: Columns, label_names: list[str], scheme: Scheme, optional: bool = False
+) -> Examples:
+    """Read a table against a scheme. An `optional` one may turn out to have no labels."""
+    name = sheet.table.name
+    targets = columns.labels and label_reader([(sheet, columns)], label_names).targets(scheme)
+    if not targets or targets.unlabelled or _is_placeholder(targets, optional):
+        if not optional:
+            raise UserError(f"{name} has no labels.")
+        nothing = Split([], np.zeros((0, len(scheme.labels)), bool))
+        return Examples(nothing, [f"{name} has no labels, so there will be no test scores."], [])
+
+    has_text = _has_text(sheet.columns[columns.text])
+    texts: list[Any] = list(compress(sheet.columns[columns.text], has_text.tolist()))
+    all_lines = np.array(sheet.lines)
+    lines, keep = all_lines[has_text], np.ones(len(texts), bool)
+
+    def skip(reason: str, rows: Flags) -> None:
+        if (rows & keep).any():
+            sheet.skipped[reason].extend(lines[rows & keep].tolist())
+            keep[rows] = False
+
+    if not has_text.all():
+        sheet.skipped["no text"].extend(all_lines[~has_text].tolist())
+    lengths = np.fromiter(map(len, texts), int, len(texts))
+    skip(f"a text of over {LONGEST_TEXT:,} characters", lengths > LONGEST_TEXT)
+    for reason, rows in targets.faults.items():
+        skip(reason, rows)
+    if scheme.task is SINGLE_LABEL:
+        counts = targets.flags.sum(axis=1) + targets.has_unknown
+        skip(NO_LABEL, counts == 0)
+        skip("several labels", counts > 1)
+    sheet.stop_if_many_skipped(int(keep.sum()))
+
+    notes = list(sheet.table.notes)
+    if targets.unknown:
+        notes.append(_unknown_labels(name, targets, scheme))
+        if scheme.task is SINGLE_LABEL:
+            skip("a label that training never saw", targets.has_unknown)
+    notes += [f"In {name}, skipped {each}." for each in sheet.describe_skipped()]
+    split = Split(list(compress(texts, keep.tolist())), targets.flags[keep])
+    skipped = [
+        {"file": name, sheet.table.unit: line, "reason": reason}
+        for reason, numbers in sheet.skipped.items()
+        for line in numbers
+    ]
+    return Examples(split, notes + _doubts(name, split), skipped)
+
+
+def _has_text(cells: list[Cell]) -> Flags:
+    found = (isinstance(cell, str) and bool(cell) and not cell.isspace() for cell in cells)
+    return np.fromiter(found, bool, len(cells))
+
+
+def _is_placeholder(targets: Targets, optional: bool) -> bool:
+    """Whether labels were withheld by writing the same thing, such as ? or 0, in every row."""
+    hidden = optional and not targets.flags.any() and len(targets.unknown) <= 1
+    return hidden and len(targets.flags) > 1
+
+
+def _unknown_labels(name: str, targets: Targets, scheme: Scheme) -> str:
+    found = f"{name} has labels that training never saw: {quoted(targets.unknown)}."
+    if targets.has_unknown.mean() > 0.5:
+        are_ids = all(is_whole_number(key(label)) for label in targets.unknown)
+        fix = "Name the ids with --label-names" if are_ids else "Use the same labels in both"
+        raise UserError(f"{found} Training had {quoted(scheme.labels)}. {fix}.")
+    return f"{found} They are left out of the scores."
+
+
+def _doubts(name: str, split: Split) -> list[str]:
+    notes = []
+    if bare := int((~split.targets.any(axis=1)).sum()):
+        notes.append(f"In {name}, took {counted(bare, 'row')} with no label as having none.")
+    if damaged := sum("\ufffd" in text for text in split.texts):
+        notes.append(
+            f"{name} has {counted(damaged, 'text')} with characters that could not be decoded."
+        )
+    return notes

@@ -1,0 +1,70 @@
+"""Which files of a folder are its splits, and which one names its labels."""
+
+import re
+from collections import defaultdict
+from pathlib import PurePosixPath
+
+from emoray.data.names import names_label, split_named, words
+from emoray.data.storage import Location
+from emoray.data.wording import listed
+from emoray.errors import UserError
+
+_DATA_FILE = re.compile(
+    r".*\.(csv|tsv|tab|psv|txt|jsonl?|ndjson|parquet|arrow|xlsx|xlsm|xls|ods)(\.(gz|bz2|xz))?",
+    re.IGNORECASE,
+)
+# Hidden files, Office's lock files, and what `datasets` keeps beside its data.
+_NOT_DATA = re.compile(
+    r"(^|/)([._~]|readme|licen[cs]e|cache-|(state|dataset_infos?|dataset_dict)\.json)",
+    re.IGNORECASE,
+)
+_SHARD = re.compile(r"\d+-of-\d+|part[-_]?\d[\w-]*|\b\d{4,}(?=\.parquet)")
+
+
+class Folder:
+    def __init__(self, location: Location) -> None:
+        self._location = location
+        self._by_split: dict[str | None, list[str]] = defaultdict(list)
+        self._names_files: list[str] = []
+        for path in location.files():
+            if not _DATA_FILE.fullmatch(path) or _NOT_DATA.search(path):
+                continue
+            split = next(filter(None, map(split_named, reversed(path.split("/")))), None)
+            if split is None and _names_labels(path):
+                self._names_files.append(path)
+            else:
+                self._by_split[split].append(path)
+        unnamed = self._by_split.pop(None, [])
+        if not self._by_split and not unnamed:
+            unnamed, self._names_files = self._names_files, []
+        if not self._by_split and not unnamed:
+            raise UserError(f"{location.name} holds no CSV, xlsx, JSON or Parquet file.")
+        if not self._by_split:
+            self._by_split["train"] = unnamed
+
+    @property
+    def splits(self) -> list[str]:
+        return [split for split in self._by_split if split]
+
+    @property
+    def names_file(self) -> Location | None:
+        return self._location.child(self._names_files[0]) if len(self._names_files) == 1 else None
+
+    def files(self, split: str) -> list[Location]:
+        """The one file of a split, or its shards."""
+        paths = self._by_split[split]
+        # Shared tasks publish a test file without labels, and later a gold one.
+        paths = [path for path in paths if "gold" in words(path)] or paths
+        if len({_SHARD.sub("", path) for path in paths}) > 1:
+            raise UserError(
+                f"{self._location.name} has several files that could be the {split} split: "
+                f"{listed(paths)}. Give one file, and any others with --validation and --test."
+            )
+        return [self._location.child(path) for path in paths]
+
+
+def _names_labels(path: str) -> bool:
+    file = PurePosixPath(path.lower())
+    stem = words(file.stem)
+    about_labels = any(names_label(word) or word in ("names", "mapping") for word in stem)
+    return about_labels and file.suffix in (".txt", ".json")

@@ -1,0 +1,66 @@
+"""The one shape in which every format is read: named columns, streamed in blocks of rows."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any
+
+import pyarrow as pa
+
+from emoray.data.cells import as_text, key
+
+BLOCK_ROWS = 4096
+
+Row = tuple[int, list[Any] | str]
+"""A line number and the cells there, or the reason why they cannot be read."""
+
+
+@dataclass(frozen=True)
+class Block:
+    lines: Sequence[int]
+    columns: Sequence[Any]
+    """Sequences of Python values, or Arrow arrays. A cell that a row lacks is None."""
+    unreadable: Sequence[tuple[int, str]] = ()
+    """The line and the reason of each row that is not in `columns`."""
+
+    def cells(self, column: int) -> Sequence[Any]:
+        cells = self.columns[column]
+        return cells.to_pylist() if isinstance(cells, pa.Array | pa.ChunkedArray) else cells
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    columns: list[str]
+    """Distinct names. A column without one is named by its number, from 1."""
+    blocks: Callable[[], Iterator[Block]]
+    """Reads from the start at every call."""
+    has_header: bool = True
+    unit: str = "row"
+    """What `Block.lines` counts."""
+    schema: pa.Schema | None = None
+    """The columns' types, where the format fixes them."""
+    class_names: dict[str, list[str]] = field(default_factory=dict)
+    """For a column of label ids, the names that the file holds for them."""
+    notes: list[str] = field(default_factory=list)
+
+
+def column_names(header: Iterable[Any]) -> list[str]:
+    names: dict[str, str] = {}
+    for number, cell in enumerate(header, 1):
+        name = as_text(cell).strip() or str(number)
+        while key(name) in names:
+            name = f"{name}_{number}"
+        names[key(name)] = name
+    return list(names.values())
+
+
+def in_blocks(rows: Iterable[Row]) -> Iterator[Block]:
+    """Gather rows of one width."""
+    remaining = iter(rows)
+    while chunk := list(islice(remaining, BLOCK_ROWS)):
+        unreadable = [(line, cells) for line, cells in chunk if isinstance(cells, str)]
+        if unreadable:
+            chunk = [row for row in chunk if not isinstance(row[1], str)]
+        columns = list(zip(*(cells for _, cells in chunk), strict=True))
+        yield Block([line for line, _ in chunk], columns, unreadable)

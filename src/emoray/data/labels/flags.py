@@ -1,0 +1,75 @@
+"""Labels written as one column of yes and no for each."""
+
+import numpy as np
+
+from emoray.data.cells import flag, key
+from emoray.data.labels.naming import Naming
+from emoray.data.labels.scheme import NO_LABEL, Scheme, Targets, factorize
+from emoray.data.sheet import Cell, is_blank
+from emoray.errors import UserError
+from emoray.tasks import MULTI_LABEL, SINGLE_LABEL, Task
+
+_NO, _YES, _BLANK, _OTHER = range(4)
+
+
+class FlagColumns:
+    def __init__(self, columns: dict[str, list[Cell]]) -> None:
+        self._names = list(columns)
+        self._states = np.column_stack([_states(cells) for cells in columns.values()])
+
+    def scheme(self, task: Task | None, naming: Naming | None) -> tuple[Scheme, list[str]]:
+        for name, states in zip(self._names, self._states.T, strict=True):
+            if (states == _OTHER).mean() > 0.5:
+                raise UserError(
+                    f"Column {name!r} does not hold flags such as 1 and 0. Give either one label "
+                    "column, or one column of flags for each label."
+                )
+        notes = []
+        if task is None:
+            counts = (self._states[~(self._states == _OTHER).any(axis=1)] == _YES).sum(axis=1)
+            task = SINGLE_LABEL if (counts == 1).all() else MULTI_LABEL
+            if task is SINGLE_LABEL:
+                notes.append(
+                    "Every row has exactly one flag set, so the task is single-label; "
+                    "--task multi-label changes that."
+                )
+        numbered = all(name.isdigit() for name in self._names)
+        if numbered and naming and len(naming.names) == len(self._names):
+            return Scheme(
+                task, naming.names, dict(zip(self._names, naming.names, strict=True))
+            ), notes
+        return Scheme(task, self._names), notes
+
+    def targets(self, scheme: Scheme) -> Targets:
+        states, positions = self._states, scheme.positions()
+        flags = np.zeros((len(states), len(scheme.labels)), bool)
+        unknown, has_unknown = [], np.zeros(len(states), bool)
+        for name, is_set in zip(self._names, (states == _YES).T, strict=True):
+            if key(name) in positions:
+                flags[:, positions[key(name)]] = is_set
+            elif is_set.any():
+                unknown.append(name)
+                has_unknown |= is_set
+        faults = {"a flag that is neither yes nor no": (states == _OTHER).any(axis=1)}
+        # Where nobody writes "no", a blank is how they say it.
+        if (states == _NO).any():
+            faults[NO_LABEL] = (states == _BLANK).all(axis=1)
+            faults["a blank flag"] = (states == _BLANK).any(axis=1)
+        return Targets(
+            flags,
+            faults,
+            unknown,
+            has_unknown,
+            not (states == _YES).any() and not (states == _NO).any(),
+        )
+
+
+def _states(cells: list[Cell]) -> np.ndarray:
+    distinct, rows = factorize(cells)
+    return np.array([_state(cell) for cell in distinct], np.int8)[rows]
+
+
+def _state(cell: Cell) -> int:
+    if is_blank(cell):
+        return _BLANK
+    return {True: _YES, False: _NO, None: _OTHER}[flag(cell) if isinstance(cell, str) else None]

@@ -1,0 +1,114 @@
+"""Cells that hold several labels, told apart from labels that hold a comma."""
+
+import html
+import re
+from collections.abc import Collection, Iterable
+
+from emoray.data.cells import flag, is_number, key
+from emoray.data.names import names_label, words
+from emoray.data.sheet import Cell
+from emoray.data.wording import quoted
+from emoray.errors import UserError
+
+_SEPARATORS = ",;|\n、，"
+# These are common inside names too ("Sci/Tech", "very good"), so they need more evidence.
+_WEAK_SEPARATORS = " /+"
+_BRACKETED = re.compile(r"\s*(?:\[(.*)\]|\{(.*)\}|\((.*,.*|)\))\s*", re.DOTALL)
+_QUOTED_ITEM = re.compile(r"""(["'])((?:\\.|(?!\1).)*)\1""")
+
+Items = dict[Cell, tuple[str, ...]]
+
+
+def split_cells(
+    cells: Collection[Cell], column: str, several: bool | None, known: Collection[str]
+) -> Items:
+    """Give the labels in each distinct cell.
+
+    `several` says whether a row may have several, if that is settled. `known` holds the keys of
+    labels that are known already.
+    """
+    texts = [cell for cell in cells if isinstance(cell, str) and cell.strip()]
+    items: Items = {cell: cell for cell in cells if isinstance(cell, tuple)}
+    if all(re.fullmatch(r"\s*-?\d+,0+\s*", text) for text in texts):
+        # 1.0, as a spreadsheet with decimal commas saves it.
+        items |= {text: (text.partition(",")[0],) for text in texts}
+    elif any(_is_written_list(text) and key(text) not in known for text in texts):
+        items |= {text: _unbracket(text) for text in texts if _BRACKETED.fullmatch(text)}
+    items |= {text: (text,) for text in texts if key(text) in known}
+    plain = [text for text in texts if text not in items]
+    alone = {*known, *(key(item) for each in items.values() for item in each)}
+    separators = "" if several is False else _separators(plain, alone, column, several)
+    items |= {text: _split(text, separators) for text in plain}
+    return {cell: _tidy(each) for cell, each in _without_vectors(items).items()}
+
+
+def _tidy(items: Iterable[str]) -> tuple[str, ...]:
+    return tuple(item.strip() for item in items if key(item))
+
+
+def _split(text: str, separators: str) -> tuple[str, ...]:
+    return _tidy(re.split(f"[{re.escape(separators)}]", text) if separators else [text])
+
+
+def _is_written_list(text: str) -> bool:
+    """`['joy']`, `[1 4]` and `[]` are lists, but `[NEG]` may be a name."""
+    return bool(_BRACKETED.fullmatch(text) and re.search(r"""[,'"]|^\W*[\d\s.]*\W*$""", text))
+
+
+def _unbracket(text: str) -> tuple[str, ...]:
+    inner = text.strip()[1:-1].strip()
+    if inner.startswith(("'", '"', "np.str_(")):
+        return tuple(_unescape(item) for _, item in _QUOTED_ITEM.findall(inner))
+    numbers = inner.split()
+    return tuple(numbers) if all(map(is_number, numbers)) else _split(inner, ",;")
+
+
+def _unescape(item: str) -> str:
+    return re.sub(r"\\(?:u(\w{4})|(.))", lambda m: m[2] or html.unescape(f"&#x{m[1]};"), item)
+
+
+def _separators(texts: list[str], known: set[str], column: str, several: bool | None) -> str:
+    alone = known | {key(text) for text in texts}
+    plural = names_label(column) and not names_label(words(column)[-1] + "s")
+    found = ""
+    for separator in _SEPARATORS:
+        lists = {tuple(map(key, _split(text, separator))) for text in texts if separator in text}
+        parts = [part for each in lists for part in each]
+        if not parts:
+            continue
+        if (
+            ((several or plural) and not found)
+            or any(part in alone for part in parts)
+            or all(map(is_number, parts))
+        ):
+            found += separator
+        elif not found and len(set(parts)) < len(parts):
+            raise UserError(
+                f"Cells of column {column!r}, such as "
+                f"{quoted([next(text for text in texts if separator in text)])}, could be one "
+                "label or several. Add --task single-label or --task multi-label."
+            )
+    return found or next((s for s in _WEAK_SEPARATORS if _joins_labels(s, texts, alone)), "")
+
+
+def _joins_labels(separator: str, texts: list[str], alone: set[str]) -> bool:
+    lists = [[key(part) for part in _split(text, separator)] for text in texts]
+    joined = [
+        all(part in alone or (separator == " " and part.isdigit()) for part in parts)
+        for parts in lists
+        if len(parts) > 1
+    ]
+    return sum(joined) > len(joined) / 2
+
+
+def _without_vectors(items: Items) -> Items:
+    """Turn vectors such as [0, 1, 1] into the ids that they set."""
+    lengths = {len(each) for each in items.values()}
+    if len(lengths) != 1 or min(lengths) < 2:
+        return items
+    if any(flag(item) is None for each in items.values() for item in each):
+        return items
+    return {
+        cell: tuple(str(at) for at, item in enumerate(each) if flag(item))
+        for cell, each in items.items()
+    }

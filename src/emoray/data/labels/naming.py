@@ -1,0 +1,87 @@
+"""The names of label ids, from a file of names or from the data's own description."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+from emoray.data.cells import as_text, is_whole_number, key
+from emoray.data.formats.decoding import choose_encoding, open_text
+from emoray.data.formats.json_records import read_document
+from emoray.data.storage import Location
+from emoray.errors import UserError
+
+_ID_FIRST = re.compile(r"(?P<id>-?\d+)(\s*[\t,;:=]\s*|\.?\s+)(?P<name>\S.*)")
+_ID_LAST = re.compile(r"(?P<name>.*?\S)\s*[\t,;:=]\s*(?P<id>-?\d+)")
+
+
+@dataclass(frozen=True)
+class Naming:
+    origin: str
+    names: list[str]
+    ids: list[str] | None = None
+    """Each name's id, if the origin states them."""
+    guessed: bool = False
+    """Whether the file was only found beside the data."""
+
+    def __post_init__(self) -> None:
+        if not self.names or len({key(name) for name in self.names} - {""}) < len(self.names):
+            raise UserError(f"{self.origin} must list label names, each once, one on each line.")
+
+    @classmethod
+    def from_zero(cls, origin: str, names: list[str]) -> "Naming":
+        return cls(origin, names, [str(number) for number in range(len(names))])
+
+    def by_id(self, used: Collection[str]) -> dict[str, str]:
+        """Map ids to names, given the ids that the data uses."""
+        if self.ids is not None:
+            return dict(zip(self.ids, self.names, strict=True))
+        count = len(self.names)
+        numbers = {int(each) for each in used}
+        starts = [start for start in (0, 1) if numbers <= set(range(start, start + count))]
+        if len(starts) != 1:
+            raise UserError(
+                f"The label ids run from {min(numbers)} to {max(numbers)}, which does not tell "
+                f"which of the {count} names in {self.origin} is whose. Put each name's id before "
+                f"it, as in '{min(numbers)} {self.names[0]}'."
+            )
+        return {str(number): name for number, name in enumerate(self.names, starts[0])}
+
+
+def read_naming(location: Location, *, guessed: bool = False) -> Naming:
+    encoding = choose_encoding(location)
+    if location.suffix == ".json":
+        names, ids = _from_json(read_document(location, encoding))
+    else:
+        with open_text(location, encoding) as text:
+            names, ids = _from_lines([line.strip() for line in text if line.strip()])
+    return Naming(location.name, names, ids, guessed)
+
+
+def _from_json(document: Any) -> tuple[list[str], list[str] | None]:
+    if isinstance(document, list) and all(isinstance(name, str) for name in document):
+        return document, None
+    if isinstance(document, dict):
+        mapping = document.get("id2label", document)
+        pairs = [(as_text(left), as_text(right)) for left, right in mapping.items()]
+        for ordered in (pairs, [(right, left) for left, right in pairs]):
+            if all(is_whole_number(number) for number, _ in ordered):
+                return _by_number(ordered)
+    return [], None
+
+
+def _from_lines(lines: list[str]) -> tuple[list[str], list[str] | None]:
+    for pattern in (_ID_FIRST, _ID_LAST):
+        found = [pattern.fullmatch(line) for line in lines]
+        pairs = [(match["id"], match["name"].strip('"')) for match in found if match]
+        # The first line may be a header.
+        if len(pairs) > 1 and all(found[1:]) and len(dict(pairs)) == len(pairs):
+            return _by_number(pairs)
+    if len(lines) == 1:
+        return [name.strip() for name in lines[0].split(",")], None
+    return lines, None
+
+
+def _by_number(pairs: list[tuple[str, str]]) -> tuple[list[str], list[str]]:
+    pairs = sorted(pairs, key=lambda pair: float(pair[0]))
+    return [name for _, name in pairs], [key(number) for number, _ in pairs]

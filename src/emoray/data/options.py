@@ -1,0 +1,20 @@
+"""What a user can say about a data file when it does not speak for itself."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+
+class ReadOptions(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
+
+    text_column: str | None = None
+    """A name, or a number counted from 1."""
+    label_columns: tuple[str, ...] = ()
+    """One column of labels, or several of flags."""
+    label_names: str | None = None
+    """A file that names the label ids."""
+    task: Literal["single-label", "multi-label"] | None = None
+    header: bool | None = None
+    """Whether the first row names the columns."""
+    encoding: str | None = None

@@ -1,0 +1,121 @@
+"""From whatever the user gives (file, folder, URI, hub id, object) to tables by split."""
+
+import difflib
+import re
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from pyarrow.fs import FileType
+
+from emoray.data.folders import Folder
+from emoray.data.formats.arrow import read_hub_dataset
+from emoray.data.formats.files import open_table
+from emoray.data.formats.grids import read_frame
+from emoray.data.formats.table import Table
+from emoray.data.names import split_named
+from emoray.data.options import ReadOptions
+from emoray.data.storage import Location, locate_input
+from emoray.data.wording import quoted
+from emoray.errors import UserError
+
+_HUB_PREFIX = "hf://datasets/"
+_HUB_ID = re.compile(r"(?P<id>(?P<owner>\w[\w.-]*)/\w[\w.-]*)(:(?P<config>[\w.-]+))?")
+_EXTENSION = re.compile(r"\.[A-Za-z]{2,7}$")
+_USUAL_FOLDERS = ("data", "dataset", "datasets", "examples", "input", "inputs", "runs", "tmp")
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    splits: dict[str, Callable[[], list[Table]]]
+    """Opens a split's tables. A lone table is the training split."""
+    names_file: Location | None = None
+
+    def tables(self, *preferred: str) -> list[Table]:
+        """Open the first of these splits that there is, or else the only one."""
+        for split in preferred:
+            if split in self.splits:
+                return self.splits[split]()
+        if len(self.splits) > 1:
+            raise UserError(f"{self.name} has no {preferred[0]} split. Give one of its files.")
+        return next(iter(self.splits.values()))()
+
+
+def open_source(source: Any, options: ReadOptions, *, labelled: bool = True) -> Source:
+    if isinstance(source, str | PathLike):
+        text = str(source)
+        if hub := _hub_id(text):
+            return _from_hub_object(hub["id"], _download(hub["id"], hub["config"]))
+        return _from_storage(locate_input(text), options, labelled)
+    if _is_instance(source, "pandas", "DataFrame"):
+        return Source("the DataFrame", {"train": lambda: [read_frame("the DataFrame", source)]})
+    if _is_instance(source, "datasets", "Dataset", "DatasetDict"):
+        return _from_hub_object("the data set", source)
+    raise UserError(
+        f"Cannot read data from a {type(source).__name__}. "
+        "Give a path, a hub id, a pandas DataFrame, or a Dataset or DatasetDict of `datasets`."
+    )
+
+
+def _is_instance(value: Any, module: str, *classes: str) -> bool:
+    """Check a type without importing its library: a user who has such a value already has."""
+    library = sys.modules.get(module)
+    return isinstance(value, tuple(getattr(library, name, ()) for name in classes))
+
+
+def _from_storage(location: Location, options: ReadOptions, labelled: bool) -> Source:
+    if location.kind != FileType.Directory:
+        table = partial(open_table, location, options, labelled=labelled)
+        return Source(location.name, {"train": lambda: [table()]})
+    folder = Folder(location)
+
+    def tables(split: str) -> list[Table]:
+        return [open_table(file, options, labelled=labelled) for file in folder.files(split)]
+
+    splits: dict[str, Any] = {split: partial(tables, split) for split in folder.splits}
+    return Source(location.name, splits, folder.names_file)
+
+
+def _hub_id(text: str) -> re.Match[str] | None:
+    """Match `owner/name`, unless it is more likely a mistyped path."""
+    found = _HUB_ID.fullmatch(text.removeprefix(_HUB_PREFIX))
+    if not found or text.startswith(_HUB_PREFIX):
+        return found
+    if _EXTENSION.search(text) or found["owner"].lower() in _USUAL_FOLDERS:
+        return None
+    folders = [path.name for path in Path.cwd().iterdir() if path.is_dir()]
+    return None if difflib.get_close_matches(found["owner"], folders, cutoff=0.8) else found
+
+
+def _download(hub_id: str, config: str | None) -> Any:
+    import datasets
+
+    try:
+        return datasets.load_dataset(hub_id, config)
+    except Exception as error:  # The hub's client raises a dozen unrelated types.
+        reason = str(error).strip() or type(error).__name__
+        raise UserError(
+            f"No such file or folder: {hub_id}. Nor did it load from the Hugging Face hub "
+            f"(write a config as {hub_id}:CONFIG): {reason}"
+        ) from error
+
+
+def _from_hub_object(name: str, loaded: Any) -> Source:
+    parts = loaded if isinstance(loaded, dict) else {"train": loaded}
+    chosen: dict[str, str] = {}
+    # The shortest name wins: `test` before `test_extra`.
+    for part in sorted(parts, key=len):
+        if split := split_named(part) or ("train" if len(parts) == 1 else None):
+            chosen.setdefault(split, part)
+    if not chosen:
+        raise UserError(f"{name} has no train, validation or test split, only {quoted(parts)}.")
+
+    def tables(part: str) -> list[Table]:
+        return [read_hub_dataset(f"{name} ({part})" if len(parts) > 1 else name, parts[part])]
+
+    return Source(name, {split: partial(tables, part) for split, part in chosen.items()})

@@ -1,0 +1,104 @@
+"""Seeded, stratified splits and folds that keep the copies of a text together."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from emoray.data.cells import fold
+from emoray.data.dataset import Split
+from emoray.errors import UserError
+from emoray.tasks import Flags
+
+Numbers = NDArray[np.intp]
+
+
+def copy_groups(texts: Sequence[str]) -> Numbers:
+    """Number the distinct texts in order of appearance, ignoring case and spacing."""
+    seen: dict[str, int] = {}
+    groups = (seen.setdefault(fold(text), len(seen)) for text in texts)
+    return np.fromiter(groups, np.intp, len(texts))
+
+
+def stratified_folds(split: Split, folds: int, seed: int) -> Numbers:
+    """Give each row's fold, from 0."""
+    return _stratify(split, np.full(folds, 1 / folds), seed, first_sees_all=False)
+
+
+def carve(split: Split, shares: Sequence[float], seed: int) -> list[Split]:
+    """Divide a split. The first part, for training, gets every label, and no part is empty."""
+    parts = _stratify(split, np.array(shares), seed, first_sees_all=True)
+    return [split.take(np.flatnonzero(parts == part)) for part in range(len(shares))]
+
+
+def _stratify(split: Split, shares: np.ndarray, seed: int, first_sees_all: bool) -> Numbers:
+    """Iterative stratification (Sechidis et al. 2011), dealing out a whole label at a time.
+
+    The rarest label goes first, and each later one makes up for what the parts have of it already.
+    """
+    random = np.random.default_rng(seed)
+    groups = copy_groups(split.texts)
+    sizes = np.bincount(groups)
+    part_of = np.full(len(sizes), -1)
+    taken = np.zeros(len(shares))
+    # Having no label is stratified like one more label.
+    strata = [*_groups_by_label(split.targets, groups), groups[~split.targets.any(axis=1)]]
+    for members in sorted(strata, key=len):
+        parts = part_of[members]
+        waiting, weights = np.unique(members[parts < 0], return_counts=True)
+        if not len(waiting):
+            continue
+        have = np.bincount(parts[parts >= 0], minlength=len(shares))
+        lacking = np.maximum(shares * len(members) - have, 0)
+        quotas = _round(lacking * weights.sum() / lacking.sum(), shares * taken.sum() - taken)
+        if first_sees_all and not have[0] + quotas[0]:
+            quotas[quotas.argmax()] -= 1
+            quotas[0] += 1
+        order = random.permutation(len(waiting))
+        # A text with very many copies would swamp a small part, so those are dealt first.
+        order = order[np.argsort(weights[order] <= max(1, quotas.min() / 4), kind="stable")]
+        middles = np.cumsum(weights[order]) - weights[order] / 2
+        part_of[waiting[order]] = np.searchsorted(np.cumsum(quotas), middles)
+        taken += np.bincount(part_of[waiting], sizes[waiting], len(shares))
+
+    needed = _secure_labels(part_of, strata[:-1]) if first_sees_all else []
+    _fill_empty_parts(part_of, len(shares), needed, random)
+    return part_of[groups]
+
+
+def _groups_by_label(targets: Flags, groups: Numbers) -> list[Numbers]:
+    rows, labels = np.nonzero(targets)
+    ends = np.cumsum(np.bincount(labels, minlength=targets.shape[1]))
+    return np.split(groups[rows[np.argsort(labels, kind="stable")]], ends[:-1])
+
+
+def _round(quotas: np.ndarray, owed: np.ndarray) -> Numbers:
+    """Round to the same total, in favour of the parts that earlier roundings left short."""
+    whole = np.floor(quotas + 1e-9).astype(np.intp)
+    claims = np.where(quotas - whole > 1e-9, quotas - whole + owed, -np.inf)
+    whole[np.argsort(-claims, kind="stable")[: round(quotas.sum()) - whole.sum()]] += 1
+    return whole
+
+
+def _secure_labels(part_of: Numbers, strata: list[Numbers]) -> list[int]:
+    """See that the first part has every label, and give groups that it must keep for that."""
+    needed: list[int] = []
+    for members in sorted(filter(len, strata), key=len):
+        if not np.isin(needed, members).any():
+            needed.append(members[part_of[members].argmin()])
+            part_of[needed[-1]] = 0
+    return needed
+
+
+def _fill_empty_parts(
+    part_of: Numbers, parts: int, needed: list[int], random: np.random.Generator
+) -> None:
+    for part in np.setdiff1d(np.arange(parts), part_of):
+        spare = np.bincount(part_of)[part_of] > 1
+        spare[needed] = False
+        if not spare.any():
+            raise UserError(
+                f"{len(part_of)} distinct texts are too few to divide into {parts} parts. "
+                "Add more texts for each label."
+            )
+        part_of[random.choice(np.flatnonzero(spare))] = part
