@@ -4,7 +4,15 @@ import sys
 
 import typer
 
+from emoray.cli.baselines import baselines
+from emoray.cli.combine import combine
+from emoray.cli.evaluate import evaluate
+from emoray.cli.export import export
 from emoray.cli.inspect import inspect
+from emoray.cli.predict import predict
+from emoray.cli.serve import serve
+from emoray.cli.train import train
+from emoray.cli.tune import tune
 from emoray.errors import TrainingError, UserError
 
 app = typer.Typer(
@@ -14,12 +22,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (inspect,):
+for command in (train, predict, evaluate, inspect, combine, tune, baselines, serve, export):
     app.command()(command)
-
-
-@app.callback()
-def _group() -> None: ...
 
 
 def main() -> None:

@@ -65,3 +65,5 @@ class BaselineResult:
     validation_logits: dict[str, Floats] = field(default_factory=dict)
     texts_per_second: dict[str, float] = field(default_factory=dict)
     error: str | None = None
+    keys: list[str] = field(default_factory=list)
+    """Of the jobs that gave these results."""

@@ -1,0 +1,5 @@
+"""`python -m emoray`."""
+
+from emoray.cli.main import main
+
+main()

@@ -1,0 +1,22 @@
+"""Training from Python."""
+
+from pathlib import Path
+from typing import Any, Unpack
+
+from emoray.cli.progress import TerminalView
+from emoray.cluster.train import train_ensemble
+from emoray.model.model import Model, load
+from emoray.runs.request import RunOptions, check_request
+from emoray.runs.view import View
+
+
+def train(
+    data: Any, out: str | Path, *, quiet: bool = False, **options: Unpack[RunOptions]
+) -> Model:
+    """Train an ensemble into the folder `out`, and return it.
+
+    `data` is a file, a folder, a URI, a hub id, a DataFrame or a Dataset. `options` are those of
+    `emoray train`. Progress goes to standard error unless `quiet` is set.
+    """
+    train_ensemble(check_request(data, out, options), View() if quiet else TerminalView())
+    return load(out)

@@ -1,0 +1,5 @@
+"""`emoray baselines`."""
+
+
+def baselines() -> None:
+    raise NotImplementedError

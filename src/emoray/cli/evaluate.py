@@ -1,0 +1,58 @@
+"""`emoray evaluate`."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from emoray.cli.reading import Encoding, Header, LabelColumns, LabelNames, TextColumn, read_options
+from emoray.cli.run_options import ModelPath
+
+
+def evaluate(
+    path: ModelPath,
+    data: Annotated[
+        str, Argument(metavar="DATA", help="Labelled texts. If it has splits, the test split.")
+    ],
+    as_json: Annotated[
+        bool, Option("--json", help="Print the scores, from 0 to 1, as JSON.")
+    ] = False,
+    text_column: TextColumn = None,
+    label_columns: LabelColumns = None,
+    label_names: LabelNames = None,
+    header: Header = None,
+    encoding: Encoding = None,
+) -> None:
+    """Score a model on labelled texts."""
+    from emoray.cli.output import note
+    from emoray.cli.results import print_table
+    from emoray.data.loading import load_labelled
+    from emoray.data.wording import counted
+    from emoray.evaluation import scoring
+    from emoray.evaluation.wording import METRIC_NAMES, percent, span, whole
+    from emoray.model.model import load
+
+    model = load(path)
+    options = read_options(
+        text_column, label_columns, label_names, header=header, encoding=encoding
+    )
+    split, notes = load_labelled(data, labels=model.labels, task=model.task, options=options)
+    for message in notes:
+        note(message)
+    probabilities = model.predict_proba(split.texts)
+    decisions = model.ensemble.decide(probabilities)
+    result = scoring.evaluate(model.task, model.labels, split.targets, probabilities, decisions)
+    if as_json:
+        print(result.model_dump_json(indent=1))
+        return
+    print_table(
+        [counted(result.rows, "text"), "score", "95% interval"],
+        [[METRIC_NAMES[name], percent(s.value), span(s)] for name, s in result.scores.items()]
+        + [["calibration error", f"{result.calibration_error:.3f}", ""]],
+    )
+    print_table(
+        ["label", "texts", "precision", "recall", "F1"],
+        [
+            [row.label, whole(row.support), *map(percent, (row.precision, row.recall, row.f1))]
+            for row in result.per_label
+        ],
+    )

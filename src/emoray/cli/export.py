@@ -1,0 +1,5 @@
+"""`emoray export`."""
+
+
+def export() -> None:
+    raise NotImplementedError

@@ -1,0 +1,67 @@
+"""The live view of a run: a table on a terminal, and a line now and then in a log."""
+
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+
+from emoray.cli.output import note, stderr
+from emoray.evaluation.wording import percent
+from emoray.runs.view import ShowProgress, View
+from emoray.training.worker import Progress
+
+_SECONDS_BETWEEN_LINES = 30
+
+
+class TerminalView(View):
+    def note(self, message: str) -> None:
+        note(message)
+
+    @contextmanager
+    def live(self) -> Iterator[ShowProgress]:
+        if not (stderr.is_interactive or stderr.is_jupyter):
+            yield _Lines().show
+            return
+        jobs: dict[str, Progress] = {}
+        with Live(console=stderr, auto_refresh=False, redirect_stdout=False) as live:
+
+            def show(news: Mapping[str, Progress]) -> None:
+                jobs.update(news)
+                live.update(_table(jobs), refresh=True)
+
+            yield show
+
+
+def _table(jobs: Mapping[str, Progress]) -> Table:
+    table = Table("member", "", "", "validation macro F1", "time left", box=None)
+    for name, job in jobs.items():
+        done = 1 if job.stage in ("done", "reused") else job.step / max(job.steps, 1)
+        bar = ProgressBar(total=1, completed=done, width=16)
+        table.add_row(name, job.stage, bar, percent(job.score), _clock(job.seconds_left))
+    return table
+
+
+class _Lines:
+    def __init__(self) -> None:
+        self._printed: dict[str, tuple[str, float]] = {}
+
+    def show(self, news: Mapping[str, Progress]) -> None:
+        now = time.monotonic()
+        for name, job in news.items():
+            stage, at = self._printed.get(name, ("waiting", now))
+            if job.stage == stage and now - at < _SECONDS_BETWEEN_LINES:
+                continue
+            self._printed[name] = job.stage, now
+            parts = [f"{name}: {job.stage}"]
+            if job.seconds_left is not None:
+                parts.append(f"step {job.step} of {job.steps}, {_clock(job.seconds_left)} left")
+            if job.score is not None:
+                parts.append(f"validation macro F1 {percent(job.score)}")
+            note(", ".join(parts))
+
+
+def _clock(seconds: float | None) -> str:
+    return "" if seconds is None else "{}:{:02}".format(*divmod(round(seconds), 60))

@@ -1,0 +1,107 @@
+"""The options that every command that trains takes."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from emoray.cli.reading import (
+    Data,
+    Encoding,
+    Header,
+    LabelColumns,
+    LabelNames,
+    TaskName,
+    TextColumn,
+)
+from emoray.ensemble.names import COMBINER_NAMES
+
+if TYPE_CHECKING:
+    from emoray.runs.request import Request
+
+ModelPath = Annotated[str, Argument(metavar="DIR", help="A run's folder, or its model folder.")]
+Combiner = Annotated[str | None, Option(metavar="NAME", help=f"{', '.join(COMBINER_NAMES)}.")]
+Metric = Annotated[
+    str | None,
+    Option(
+        metavar="NAME",
+        help="What to choose by: macro-f1 (the default), micro-f1, weighted-f1, accuracy, "
+        "jaccard, precision or recall.",
+    ),
+]
+AllSubsets = Annotated[
+    bool | None,
+    Option("--all-subsets", help="Report every subset of members under every combiner."),
+]
+
+
+def _request(
+    data: Data,
+    out: Annotated[str, Option(metavar="DIR", help="The folder to write.")],
+    validation: Annotated[
+        str | None, Option(metavar="FILE", help="By default, split off from DATA.")
+    ] = None,
+    test: Annotated[
+        str | None, Option(metavar="FILE", help="By default, split off from DATA.")
+    ] = None,
+    preset: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="quick, balanced (the default), multilingual, five-encoders or hyb-stack.",
+        ),
+    ] = None,
+    config: Annotated[
+        str | None, Option(metavar="FILE", help="YAML settings that override the preset's.")
+    ] = None,
+    members: Annotated[
+        list[str] | None,
+        Option(
+            "--member",
+            metavar="ID",
+            help="A hub id, a folder or 'linear', in place of the preset's members. Repeat it.",
+        ),
+    ] = None,
+    epochs: Annotated[int | None, Option(metavar="N", help="For every member.")] = None,
+    combiner: Combiner = None,
+    metric: Metric = None,
+    folds: Annotated[
+        int | None, Option(metavar="K", help="Train K more runs of each member, for hyb-stack.")
+    ] = None,
+    all_subsets: AllSubsets = None,
+    seed: Annotated[int | None, Option(metavar="N", help="For the split and the training.")] = None,
+    address: Annotated[
+        str | None,
+        Option(metavar="RAY_ADDRESS", help="A Ray cluster. By default, a private local one."),
+    ] = None,
+    overwrite: Annotated[
+        bool, Option("--overwrite", help="Replace the model in DIR. Unchanged members are kept.")
+    ] = False,
+    text_column: TextColumn = None,
+    label_columns: LabelColumns = None,
+    label_names: LabelNames = None,
+    task: TaskName = None,
+    header: Header = None,
+    encoding: Encoding = None,
+) -> "Request":
+    options: Any = {name: value for name, value in locals().items() if name not in ("data", "out")}
+    from emoray.runs.request import check_request
+
+    return check_request(data, out, options)
+
+
+def with_run_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Turn a command's first parameter, a checked request, into the options that make one."""
+    shared = inspect.signature(_request).parameters
+    own = list(inspect.signature(command).parameters.values())[1:]
+
+    @functools.wraps(command)
+    def run(**given: Any) -> None:
+        command(_request(**{name: given.pop(name) for name in shared}), **given)
+
+    parameters = [*shared.values(), *own]
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run

@@ -1,0 +1,5 @@
+"""`emoray serve`."""
+
+
+def serve() -> None:
+    raise NotImplementedError

@@ -1,0 +1,18 @@
+"""`emoray train`."""
+
+from typing import TYPE_CHECKING
+
+from emoray.cli.run_options import with_run_options
+
+if TYPE_CHECKING:
+    from emoray.runs.request import Request
+
+
+@with_run_options
+def train(request: "Request") -> None:
+    """Train an ensemble. Run the same command again to resume."""
+    from emoray.cli.progress import TerminalView
+    from emoray.cli.results import print_report
+    from emoray.cluster.train import train_ensemble
+
+    print_report(train_ensemble(request, TerminalView()), request.folder)

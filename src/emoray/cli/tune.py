@@ -1,0 +1,5 @@
+"""`emoray tune`."""
+
+
+def tune() -> None:
+    raise NotImplementedError

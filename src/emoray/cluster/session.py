@@ -1,0 +1,114 @@
+"""A connection to Ray: to a cluster, or to a private one that starts and stops by itself."""
+
+import os
+import secrets
+import site
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import ray
+from ray._private import ray_constants, services
+
+from emoray.cluster.ray_log import ray_output_to
+from emoray.errors import UserError
+
+_PRIVATE_ENVIRONMENT = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    # This switch makes every part of Ray listen on loopback, on Linux too.
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+    "RAY_AUTH_MODE": "token",
+    "GLOO_SOCKET_IFNAME": "lo" if Path("/sys/class/net/lo").exists() else "lo0",
+    "NCCL_SOCKET_IFNAME": "lo",
+}
+
+
+@contextmanager
+def ray_session(
+    address: str | None, log_file: Path, environment: Mapping[str, str] | None = None, **local: Any
+) -> Iterator[None]:
+    """Use the Ray that this process already has, else the one at `address`, else a private one.
+
+    `environment` is set for this process and a private Ray's, and `local` goes to its `ray.init`.
+    Import Ray's libraries first: each points its logger at the terminal as it is imported.
+    """
+    with ExitStack() as stack:
+        stack.enter_context(_environment(environment or {}))
+        # Under `uv run`, Ray would upload the current folder and start each worker through uv.
+        stack.enter_context(
+            mock.patch.object(ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False)
+        )
+        stack.enter_context(ray_output_to(log_file))
+        if not ray.is_initialized():
+            address = address or os.environ.get("RAY_ADDRESS")
+            private = address in (None, "", "local")
+            stack.enter_context(_private_ray(local) if private else _cluster(str(address)))
+        yield
+
+
+@contextmanager
+def _cluster(address: str) -> Iterator[None]:
+    try:
+        ray.init(address)
+    except (ConnectionError, ValueError, ray.exceptions.AuthenticationError) as error:
+        raise UserError(f"Cannot connect to Ray at {address}: {error}") from None
+    try:
+        yield
+    finally:
+        ray.shutdown()
+
+
+@contextmanager
+def _private_ray(options: dict[str, Any]) -> Iterator[None]:
+    start_api_server = services.start_api_server
+
+    def start_without_cloud_probe(*args: Any, **kwargs: Any) -> Any:
+        # This process asks the cloud metadata addresses who it is, even with usage statistics
+        # off, unless its home holds a cluster config.
+        (Path(scratch) / "ray_bootstrap_config.yaml").write_text("{}")
+        with _environment({"HOME": scratch, "PYTHONUSERBASE": site.getuserbase()}):
+            return start_api_server(*args, **kwargs)
+
+    with (
+        # Socket paths are limited to about 100 bytes, which a long TMPDIR would use up.
+        tempfile.TemporaryDirectory(
+            prefix="emoray", dir="/tmp", ignore_cleanup_errors=True
+        ) as scratch,
+        _environment({**_PRIVATE_ENVIRONMENT, "RAY_AUTH_TOKEN": _token()}),
+        mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
+        mock.patch.object(services, "start_api_server", start_without_cloud_probe),
+    ):
+        try:
+            ray.init(
+                "local",
+                include_dashboard=False,
+                _temp_dir=scratch,
+                **options,
+            )
+            yield
+        finally:
+            ray.shutdown()
+
+
+@cache
+def _token() -> str:
+    """One for the life of the process, because Ray reads it only once."""
+    return os.environ.get("RAY_AUTH_TOKEN") or secrets.token_hex(32)
+
+
+@contextmanager
+def _environment(values: Mapping[str, str]) -> Iterator[None]:
+    before = {name: os.environ.get(name) for name in values}
+    os.environ.update(values)
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value

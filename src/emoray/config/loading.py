@@ -1,0 +1,132 @@
+"""Add up a preset, a config file and flags, each overriding the one before."""
+
+import difflib
+import re
+from collections.abc import Mapping, Sequence
+from importlib import resources
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import BaseModel, ValidationError
+
+from emoray.config.schema import MemberConfig, Recipe, RunConfig
+from emoray.errors import UserError
+
+DEFAULT_PRESET = "balanced"
+_PRESETS = resources.files("emoray") / "presets"
+_FILE_KEYS = [*RunConfig.model_fields, "preset", "training"]
+
+Values = Mapping[str, Any]
+Schema = TypeVar("Schema", bound=BaseModel)
+
+
+def preset_names() -> list[str]:
+    return sorted(file.name.removesuffix(".yaml") for file in _PRESETS.iterdir())
+
+
+def load_config(
+    preset: str | None = None,
+    config: str | Path | Values | None = None,
+    *,
+    members: Sequence[str] = (),
+    epochs: int | None = None,
+    **run_settings: Any,
+) -> RunConfig:
+    """Give the checked settings of a run. `run_settings` that are None are not set."""
+    own = dict(config) if isinstance(config, Mapping) else _read_file(config) if config else {}
+    _check_shape(own)
+    base = _read_preset(preset or own.get("preset") or DEFAULT_PRESET)
+
+    # A user's general setting beats the preset's setting for one member, but not the user's own.
+    listed = [members] if isinstance(members, str) else members or own.get("members")
+    general = own.get("training") or {}
+    flags = {} if epochs is None else {"epochs": epochs}
+    resolved: list[dict[str, Any]] = []
+    for entry in base["members"] if listed is None else listed:
+        entry = entry if isinstance(entry, Mapping) else {"model": str(entry)}
+        layers = (entry, general) if listed is None else (general, entry)
+        member = _overlay(base["training"], *layers, flags)
+        resolved.append(_identify(member, taken=[other["name"] for other in resolved]))
+
+    run = {**base, **own, **{k: v for k, v in run_settings.items() if v is not None}}
+    run = {key: value for key, value in run.items() if key not in ("preset", "training")}
+    return checked(RunConfig, {**run, "members": resolved})
+
+
+def checked(schema: type[Schema], values: Values) -> Schema:
+    try:
+        return schema.model_validate(values)
+    except ValidationError as error:
+        raise UserError(_explain(error)) from None
+
+
+def _read_preset(name: str) -> dict[str, Any]:
+    if name not in preset_names():
+        raise UserError(f"There is no preset {name!r}. Choose from {', '.join(preset_names())}.")
+    return dict(yaml.safe_load((_PRESETS / f"{name}.yaml").read_bytes()))
+
+
+def _read_file(path: str | Path) -> dict[str, Any]:
+    try:
+        with Path(path).expanduser().open("rb") as file:
+            content = yaml.safe_load(file) or {}
+    except OSError as error:
+        raise UserError(f"Cannot read the config {path}: {error.strerror}.") from None
+    except yaml.YAMLError as error:
+        raise UserError(f"The config {path} is not valid YAML: {error}") from None
+    if not isinstance(content, dict):
+        raise UserError(f"The config {path} must hold `name: value` lines.")
+    return content
+
+
+def _check_shape(own: Values) -> None:
+    if not isinstance(own.get("training") or {}, Mapping):
+        raise UserError("In the config, `training` must hold `name: value` lines.")
+    if not isinstance(own.get("members") or [], list | tuple):
+        raise UserError("In the config, `members` must be a list, with a `- ` before each.")
+    for key in own:
+        if key in Recipe.model_fields:
+            raise UserError(f"In the config, `{key}` belongs under `training:` or in a member.")
+        if key not in _FILE_KEYS:
+            raise UserError(_unknown(str(key), _FILE_KEYS))
+
+
+def _overlay(*layers: Values) -> dict[str, Any]:
+    merged: dict[str, Any] = {}
+    for layer in layers:
+        # Who names a number of epochs gets that number.
+        if "epochs" in layer:
+            merged |= {"min_steps": None, "max_steps": None}
+        merged |= layer
+    return merged
+
+
+def _identify(member: dict[str, Any], taken: list[str]) -> dict[str, Any]:
+    model = str(member.get("model", ""))
+    if model.startswith("lora:"):
+        model = model.removeprefix("lora:")
+        member = {**member, "model": model, "kind": "lora"}
+    stem = re.sub(r"[^A-Za-z0-9._-]+", "-", Path(model).name).strip("._-")[:90] or "member"
+    used = {str(name).lower() for name in taken}
+    names = (stem if count == 1 else f"{stem}-{count}" for count in range(1, len(taken) + 2))
+    name = next(name for name in names if name.lower() not in used)
+    return {"name": name, "kind": "linear" if model == "linear" else "encoder", **member}
+
+
+def _explain(error: ValidationError) -> str:
+    problem = error.errors()[0]
+    key = next((part for part in reversed(problem["loc"]) if isinstance(part, str)), "members")
+    if problem["type"] == "extra_forbidden":
+        return _unknown(key, list(MemberConfig.model_fields))
+    if problem["type"] == "missing":
+        return f"Each member in the config needs `{key}`."
+    if isinstance(problem["input"], Mapping | list | tuple):
+        return f"`{key}` is not valid: {problem['msg'].removeprefix('Value error, ')}."
+    return f"`{key}` cannot be {problem['input']!r}. {problem['msg']}."
+
+
+def _unknown(key: str, known: list[str]) -> str:
+    if close := difflib.get_close_matches(key, known, n=1):
+        return f"There is no setting `{key}`. Did you mean `{close[0]}`?"
+    return f"There is no setting `{key}`. Choose from {', '.join(known)}."

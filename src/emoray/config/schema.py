@@ -1,0 +1,91 @@
+"""The settings of a run and of each of its members."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+
+from emoray.config.language_models import BaselineSettings, LoraSettings, PromptSettings
+from emoray.config.settings import Fraction, NonNegative, Settings
+from emoray.config.tuning import TuningSettings
+from emoray.ensemble.names import CombinerName
+from emoray.evaluation.metrics import Metric
+
+Kind = Literal["encoder", "linear", "lora", "prompt"]
+Precision = Literal["auto", "fp32", "bf16", "fp16"]
+MemberName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$")]
+"""Safe as the name of a folder."""
+
+
+class Resources(Settings):
+    """Where a member trains. Changing these retrains nothing."""
+
+    workers: PositiveInt = 1
+    cpus: PositiveInt | None = None
+    """For each worker. By default the members share out the machine."""
+    gpus: NonNegative | None = None
+    """For each worker: none, a fraction or one. By default one, where there are any."""
+    checkpoint_seconds: NonNegative = 300
+
+
+class Recipe(Resources):
+    """How a member trains."""
+
+    epochs: PositiveInt = 2
+    min_steps: PositiveInt | None = None
+    """Small data gets more epochs, to reach this."""
+    max_steps: PositiveInt | None = None
+    """Large data gets fewer epochs, though never less than one, to keep under this."""
+    batch_size: PositiveInt = 32
+    """Texts for each step, over all workers."""
+    micro_batch_size: PositiveInt | None = None
+    """Texts that a worker holds at once. Gradients add up over the step."""
+    learning_rate: PositiveFloat | None = None
+    """By default it falls with the model's width and depth."""
+    warmup: NonNegative = 0.08
+    """A share of all steps if below 1, else a number of steps."""
+    weight_decay: NonNegative = 0.01
+    max_grad_norm: PositiveFloat = 1.0
+    max_length: int = Field(128, ge=4)
+    class_weight_power: NonNegative = 0.5
+    positive_weight_power: NonNegative = 0.0
+    """Takes the place of `class_weight_power` in multi-label tasks."""
+    effective_number_beta: Fraction = 0.0
+    focal_gamma: NonNegative = 0.0
+    dropout: Fraction | None = None
+    """By default, the base model's own."""
+    freeze_embeddings: bool = False
+    layers: PositiveInt | None = None
+    """Keep only the first layers of the base model."""
+    evaluations_per_epoch: PositiveInt = 1
+    keep_best: Literal["macro-f1", "loss"] = "macro-f1"
+    patience: PositiveInt | None = 3
+    """Stop after this many epochs with no new best."""
+    precision: Precision = "auto"
+    lora: LoraSettings = LoraSettings()
+
+
+class MemberConfig(Recipe):
+    name: MemberName
+    model: str = Field(min_length=1)
+    """A hub id, a folder, or "linear"."""
+    kind: Kind = "encoder"
+    revision: str | None = None
+    prompt: PromptSettings = PromptSettings()
+
+
+class RunConfig(Settings):
+    members: tuple[MemberConfig, ...] = Field(min_length=1)
+    combiner: CombinerName = "auto"
+    metric: Metric = "macro-f1"
+    folds: int | None = Field(None, ge=2, le=20)
+    seed: int = Field(0, ge=0, lt=2**32)
+    all_subsets: bool = False
+    baselines: BaselineSettings = BaselineSettings()
+    tuning: TuningSettings = TuningSettings()
+
+    @model_validator(mode="after")
+    def _names_differ(self) -> Self:
+        names = [member.name.lower() for member in self.members]
+        if repeated := {name for name in names if names.count(name) > 1}:
+            raise ValueError(f"two members are named {min(repeated)}; give each its own name")
+        return self

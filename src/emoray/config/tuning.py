@@ -1,0 +1,7 @@
+"""The settings of a search."""
+
+from emoray.config.settings import Settings
+
+
+class TuningSettings(Settings):
+    pass

@@ -1,0 +1,51 @@
+"""Scoring texts with a network: windows, batches under a token budget, and the device."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from emoray.members.batches import Tokens, under_budget
+from emoray.members.tokenizer import Tokenizer
+from emoray.tasks import Floats
+
+# On a CPU, larger batches fall out of the cache.
+_TOKEN_BUDGET = {"cpu": 1024}
+_ACCELERATOR_TOKEN_BUDGET = 32_768
+
+
+def token_budget(device: torch.device) -> int:
+    return _TOKEN_BUDGET.get(device.type, _ACCELERATOR_TOKEN_BUDGET)
+
+
+def pick_device(name: str | None) -> torch.device:
+    return torch.device(name or ("cuda" if torch.cuda.is_available() else "cpu"))
+
+
+def half_precision(device: torch.device) -> torch.dtype | None:
+    """The 16-bit type that the device multiplies faster than fp32, if any."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+        return torch.bfloat16 if native else torch.float16
+    return torch.bfloat16 if torch.cpu.get_capabilities().get("avx512_bf16") else None
+
+
+@dataclass(frozen=True)
+class NeuralMember:
+    network: Callable[[Sequence[Tokens]], Tensor]
+    tokenizer: Tokenizer
+    device: torch.device
+
+    def logits(self, texts: Sequence[str]) -> Floats:
+        """A text longer than the member's length gets the mean of its windows' logits."""
+        windows, counts = self.tokenizer.windows(texts)
+        batches = under_budget(windows, token_budget(self.device))
+        # A CPU stays in fp32, where a text's scores do not depend on its batch.
+        half = half_precision(self.device) if self.device.type == "cuda" else None
+        with torch.inference_mode(), torch.autocast(self.device.type, half, half is not None):
+            scored = torch.cat([self.network([windows[row] for row in rows]) for rows in batches])
+        in_order = scored.float().cpu().numpy()[np.concatenate(batches).argsort()]
+        sums = np.add.reduceat(in_order, np.cumsum(counts) - counts)
+        return (sums / counts[:, None]).astype(np.float32)

@@ -1,0 +1,108 @@
+"""Finding a base model, in a folder or on the hub, and what it is like, before it downloads."""
+
+import hashlib
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from emoray.errors import UserError
+
+
+@dataclass(frozen=True)
+class BaseModel:
+    source: str
+    """A hub id, or an absolute path."""
+    revision: str
+    """The hub's commit, or a fingerprint of the folder's files."""
+    is_local: bool
+    config: dict[str, Any]
+
+    def _size(self, *names: str, default: int) -> int:
+        return int(next((self.config[n] for n in names if self.config.get(n)), default))
+
+    @property
+    def width(self) -> int:
+        return self._size("hidden_size", "dim", "d_model", "n_embd", default=768)
+
+    @property
+    def layers(self) -> int:
+        return self._size("num_hidden_layers", "n_layers", "n_layer", "num_layers", default=12)
+
+    @property
+    def vocabulary(self) -> int:
+        return self._size("vocab_size", default=0)
+
+    @property
+    def loading(self) -> dict[str, Any]:
+        """The arguments that make `from_pretrained` open exactly this model."""
+        return {
+            "pretrained_model_name_or_path": self.source,
+            "revision": None if self.is_local else self.revision,
+            "trust_remote_code": False,
+        }
+
+
+def find_base_model(model: str, revision: str | None = None) -> BaseModel:
+    folder = Path(model).expanduser()
+    if folder.is_dir():
+        return _in_folder(folder.resolve())
+    if model.startswith(("/", ".", "~")) or model.count("/") > 1:
+        raise UserError(f"There is no model folder {model}. Give a folder or a Hugging Face id.")
+    return _on_hub(model, revision)
+
+
+def _in_folder(folder: Path) -> BaseModel:
+    if not (folder / "config.json").is_file():
+        raise UserError(f"{folder} holds no config.json, so it is not a `transformers` model.")
+    if not any(folder.glob("*.safetensors")) and not any(folder.glob("*.bin")):
+        raise UserError(f"{folder} holds no weights (.safetensors or .bin).")
+    digest = hashlib.sha256()
+    for file in sorted(path for path in folder.iterdir() if path.is_file()):
+        digest.update(f"{file.name} {file.stat().st_size} {file.stat().st_mtime_ns}".encode())
+    return BaseModel(str(folder), digest.hexdigest()[:16], True, _read(folder / "config.json"))
+
+
+def _on_hub(model: str, revision: str | None) -> BaseModel:
+    _keep_hub_quiet()
+    from huggingface_hub import errors, hf_hub_download
+
+    try:
+        file = Path(hf_hub_download(model, "config.json", revision=revision))
+    except errors.GatedRepoError:
+        raise UserError(
+            f"{model} is gated. Accept its terms at huggingface.co/{model} and set HF_TOKEN."
+        ) from None
+    except (OSError, errors.HFValidationError, errors.EntryNotFoundError) as error:
+        raise UserError(
+            f"Cannot get the model {model}: it is not a folder here, and the Hugging Face hub did "
+            f"not give it ({type(error).__name__}). Check the id and the connection, set HF_TOKEN "
+            "if it is private, or give a folder."
+        ) from None
+    return BaseModel(model, file.parent.name, False, _read(file))
+
+
+def _read(file: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(file.read_bytes()))
+    except (ValueError, TypeError) as error:
+        raise UserError(f"{file} is not a model's config: {error}") from None
+
+
+def _keep_hub_quiet() -> None:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    # Otherwise a model with only .bin weights is sent to a conversion service.
+    os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
+
+
+def quiet_transformers() -> Any:
+    """Import `transformers`, which takes seconds, with its chatter off."""
+    _keep_hub_quiet()
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    return transformers

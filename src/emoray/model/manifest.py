@@ -1,0 +1,73 @@
+"""The manifest: what a model folder holds, and where."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ValidationError
+
+from emoray.errors import UserError
+
+FORMAT_VERSION = 1
+MANIFEST_FILE = "manifest.json"
+MEMBERS_FOLDER = "members"
+COMBINER_FOLDER = "combiner"
+
+
+class MemberEntry(BaseModel):
+    name: str
+    kind: str
+    key: str
+    """Stands for the settings and data that it was trained with."""
+    base_model: str | None
+    revision: str | None
+    parameters: int
+
+
+class _Versioned(BaseModel):
+    format_version: int
+
+
+class Manifest(_Versioned):
+    emoray_version: str
+    id: str
+    task: Literal["single-label", "multi-label"]
+    labels: list[str]
+    members: list[MemberEntry]
+    data_fingerprint: str
+    config: dict[str, Any]
+    """For the record. Prediction does not read it, so later settings cannot break a model."""
+    file_sizes: dict[str, int]
+
+    def member(self, name: str) -> MemberEntry:
+        return next(member for member in self.members if member.name == name)
+
+    def write(self, folder: Path) -> None:
+        (folder / MANIFEST_FILE).write_text(self.model_dump_json(indent=2) + "\n", "utf-8")
+
+    @classmethod
+    def read(cls, folder: Path) -> "Manifest":
+        content = (folder / MANIFEST_FILE).read_bytes()
+        try:
+            version = _Versioned.model_validate_json(content).format_version
+            if version > FORMAT_VERSION:
+                raise UserError(
+                    f"The model in {folder} has format {version}, and this emoray reads up to "
+                    f"{FORMAT_VERSION}. Upgrade emoray."
+                )
+            return cls.model_validate_json(content)
+        except ValidationError:
+            raise UserError(
+                f"{folder / MANIFEST_FILE} is damaged, or is not emoray's. Copy the model again."
+            ) from None
+
+    def check_files(self, folder: Path) -> None:
+        for name, size in self.file_sizes.items():
+            file = folder / name
+            # Git and editors change the line endings of text files, which does no harm.
+            if not file.is_file() or (file.stat().st_size != size and file.suffix != ".json"):
+                raise UserError(f"{file} is missing or cut short. Copy the model folder again.")
+
+
+def file_sizes(folder: Path) -> dict[str, int]:
+    files = sorted(path for path in folder.rglob("*") if path.is_file())
+    return {file.relative_to(folder).as_posix(): file.stat().st_size for file in files}

@@ -1,0 +1,11 @@
+# Two small members, for a first result in minutes on a laptop.
+training:
+  epochs: 2
+  min_steps: 150
+  max_steps: 3000
+  positive_weight_power: 0.25
+  dropout: 0
+  freeze_embeddings: true
+members:
+  - {name: minilm, model: sentence-transformers/all-MiniLM-L6-v2}
+  - {name: e5-small, model: intfloat/e5-small-v2, layers: 3}

@@ -1,0 +1,68 @@
+"""What a user asks of a run, checked before Ray starts or anything downloads."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypedDict
+
+from emoray.config.loading import checked, load_config
+from emoray.config.schema import RunConfig
+from emoray.data.dataset import Dataset
+from emoray.data.loading import load_dataset
+from emoray.data.options import ReadOptions
+from emoray.errors import UserError
+from emoray.runs.folder import RunFolder
+
+
+class RunOptions(TypedDict, total=False):
+    """The options of `emoray train`. None means not given."""
+
+    validation: Any
+    test: Any
+    text_column: str | None
+    label_columns: Sequence[str] | None
+    label_names: str | None
+    task: str | None
+    header: bool | None
+    encoding: str | None
+    preset: str | None
+    config: str | Path | Mapping[str, Any] | None
+    members: Sequence[str] | None
+    epochs: int | None
+    combiner: str | None
+    metric: str | None
+    folds: int | None
+    all_subsets: bool | None
+    seed: int | None
+    address: str | None
+    overwrite: bool | None
+
+
+@dataclass(frozen=True)
+class Request:
+    dataset: Dataset
+    config: RunConfig
+    folder: RunFolder
+    address: str | None
+    overwrite: bool
+
+
+def check_request(data: Any, out: str | Path, options: RunOptions) -> Request:
+    given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
+    if unknown := set(given) - set(RunOptions.__annotations__):
+        known = ", ".join(RunOptions.__annotations__)
+        raise UserError(f"There is no option `{min(unknown)}`. Choose from {known}.")
+
+    def take(*names: str) -> dict[str, Any]:
+        return {name: given.pop(name) for name in names if name in given}
+
+    address, overwrite = given.pop("address", None), given.pop("overwrite", False)
+    splits, reading = (
+        take("validation", "test"),
+        checked(ReadOptions, take(*ReadOptions.model_fields)),
+    )
+    config = load_config(**given)
+    folder = RunFolder(out)
+    folder.check_usable()
+    dataset = load_dataset(data, **splits, options=reading, seed=config.seed)
+    return Request(dataset, config, folder, address, overwrite)

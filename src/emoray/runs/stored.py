@@ -1,0 +1,31 @@
+"""A data set as a run stores it, so that the report can be written again."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import parquet
+
+from emoray.data.dataset import SPLIT_NAMES, Dataset, Split
+from emoray.tasks import TASKS
+
+
+def save_dataset(dataset: Dataset, folder: Path) -> None:
+    for name, split in dataset.splits.items():
+        flags = pa.array(map(bytes, np.packbits(split.targets, axis=1)), pa.binary())
+        table = pa.table({"text": pa.array(split.texts, pa.large_string()), "flags": flags})
+        parquet.write_table(table, folder / f"{name}.parquet")
+    about = {"task": dataset.task.name, "labels": dataset.labels, "notes": dataset.notes}
+    (folder / "dataset.json").write_text(json.dumps(about))
+
+
+def read_dataset(folder: Path) -> Dataset:
+    about = json.loads((folder / "dataset.json").read_bytes())
+    labels, splits = about["labels"], {}
+    for name in SPLIT_NAMES:
+        table = parquet.ParquetFile(folder / f"{name}.parquet").read()
+        packed = np.frombuffer(b"".join(table["flags"].to_pylist()), np.uint8)
+        flags = np.unpackbits(packed.reshape(-1, (len(labels) + 7) // 8), 1, len(labels))
+        splits[name] = Split(table["text"].to_pylist(), flags.astype(bool))
+    return Dataset(TASKS[about["task"]], labels, notes=about["notes"], **splits)

@@ -1,0 +1,25 @@
+"""How a run tells the user what it is doing. This one tells nothing."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+
+from emoray.training.result import Result
+from emoray.training.worker import Progress, Stage
+
+ShowProgress = Callable[[Mapping[str, Progress]], None]
+
+
+class View:
+    def note(self, message: str) -> None:
+        pass
+
+    @contextmanager
+    def live(self) -> Iterator[ShowProgress]:
+        """Give a function that shows the progress of jobs, by name."""
+        yield lambda progress: None
+
+
+def finished_progress(stage: Stage, result: Result) -> Progress:
+    record = result.record
+    score = max((point.validation_score for point in record.curve), default=None)
+    return Progress(stage, record.steps, record.steps, score)

@@ -1,0 +1,48 @@
+"""Carry out a job: fit the member, then score with it as prediction will."""
+
+import shutil
+import time
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+
+from emoray.evaluation.records import MemberRecord
+from emoray.members.member import load_member
+from emoray.training.job import Job
+from emoray.training.result import MEMBER_FOLDER, Fitted, Result
+from emoray.training.worker import Progress, Worker
+
+
+def execute(job: Job, folder: Path, worker: Worker) -> None:
+    """Run on every rank. Rank 0 leaves the result in `folder`."""
+    worker.show(Progress("loading"))
+    member_folder = folder / MEMBER_FOLDER
+    # Each kind is a module of this package, imported here so that it pays for its own libraries.
+    kind = import_module(f"emoray.training.{job.member.kind}")
+    fitted: Fitted = kind.fit(job, member_folder, worker)
+    if worker.rank != 0:
+        return
+
+    worker.show(Progress("scoring", fitted.steps, fitted.steps))
+    # The saved member does the scoring, so stored logits are the ones that users will get.
+    member = load_member(job.member.kind, member_folder, worker.device)
+    member.logits(job.validation.texts[:1])
+    started, nothing = time.perf_counter(), np.zeros((0, len(job.labels)), np.float32)
+    logits = {name: member.logits(t) if t else nothing for name, t in job.to_score.items()}
+    record = MemberRecord(
+        name=job.name,
+        kind=job.member.kind,
+        base_model=job.member.model if job.base else None,
+        revision=job.base.revision if job.base else None,
+        parameters=fitted.parameters,
+        trained_parameters=fitted.trained_parameters,
+        train_seconds=fitted.seconds,
+        texts_per_second=sum(map(len, logits.values())) / (time.perf_counter() - started),
+        device=worker.device.partition(":")[0],
+        steps=fitted.steps,
+        curve=fitted.curve,
+    )
+    if job.fold is not None:
+        shutil.rmtree(member_folder)
+    Result(record, logits).save(folder)

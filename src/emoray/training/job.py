@@ -1,0 +1,102 @@
+"""One member's training, described so that any worker can do it."""
+
+import hashlib
+import json
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+from emoray.config.schema import MemberConfig, Resources
+from emoray.data.dataset import Split
+from emoray.members.pretrained import BaseModel
+from emoray.tasks import Floats, Task
+
+# A tiny file is learnt by heart long before it reaches a preset's `min_steps`.
+_MOST_EPOCHS_FOR_MIN_STEPS = 20
+_CHARACTERS_PER_TOKEN = 4
+
+
+@dataclass(frozen=True)
+class Job:
+    member: MemberConfig
+    base: BaseModel | None
+    """None for a linear member."""
+    task: Task
+    labels: list[str]
+    train: Split
+    validation: Split
+    to_score: dict[str, list[str]]
+    """Texts whose logits come back with the trained member. Their labels stay behind."""
+    run_seed: int
+    fold: int | None = None
+    """Set for a run that only gives out-of-fold logits, and whose weights are not kept."""
+    soft_targets: Floats | None = None
+    """A teacher's probabilities [text, label], learnt in place of `train.targets`."""
+
+    @property
+    def name(self) -> str:
+        return self.member.name if self.fold is None else f"{self.member.name}.fold{self.fold + 1}"
+
+    @cached_property
+    def key(self) -> str:
+        """Equal for two jobs only if one's result can stand for the other's."""
+        elsewhere = {*Resources.model_fields, "model", "revision"}
+        described: list[object] = [
+            # Without defaults, so that a release that adds a setting retrains nothing.
+            self.member.model_dump(exclude=elsewhere, exclude_defaults=True),
+            self.base and [self.base.source, self.base.revision],
+            [self.task.name, self.labels, self.train.fingerprint(), self.validation.fingerprint()],
+            [self.to_score, self.run_seed],
+        ]
+        if self.soft_targets is not None:
+            described.append(hashlib.sha256(self.soft_targets.tobytes()).hexdigest())
+        return f"{self.name}-{_digest(described)[:12]}"
+
+    @property
+    def seed(self) -> int:
+        """Differs between members, so that two copies of one model err differently."""
+        return int(_digest([self.run_seed, self.name])[:7], 16)
+
+    @property
+    def steps_per_epoch(self) -> int:
+        return math.ceil(len(self.train) / self.member.batch_size)
+
+    @property
+    def steps(self) -> int:
+        member, epochs = self.member, self.member.epochs
+        if member.min_steps:
+            wanted = math.ceil(member.min_steps / self.steps_per_epoch)
+            epochs = max(epochs, min(wanted, _MOST_EPOCHS_FOR_MIN_STEPS))
+        steps = epochs * self.steps_per_epoch
+        return min(steps, max(member.max_steps or steps, self.steps_per_epoch))
+
+    @property
+    def layers(self) -> int:
+        return min(self.base.layers, self.member.layers or self.base.layers) if self.base else 0
+
+    @property
+    def layer_parameters(self) -> int:
+        """An estimate, without the embeddings. Running time follows it."""
+        return 12 * self.layers * self.base.width**2 if self.base else 0
+
+    @property
+    def learning_rate(self) -> float:
+        if self.member.learning_rate is not None:
+            return self.member.learning_rate
+        assert self.base is not None
+        # Gives the rates known to work: 2e-4 for MiniLM-L6, 5e-5 for base and 2e-5 for large.
+        return min(0.46 / (self.base.width * self.layers), 3e-3)
+
+    @cached_property
+    def tokens_per_text(self) -> float:
+        characters = sum(map(len, self.train.texts)) / len(self.train)
+        return min(characters / _CHARACTERS_PER_TOKEN + 2, self.member.max_length)
+
+    @property
+    def cost(self) -> float:
+        """In proportion to the training time."""
+        return self.layer_parameters * self.tokens_per_text * self.steps * self.member.batch_size
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()

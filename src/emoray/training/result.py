@@ -1,0 +1,44 @@
+"""What a finished job leaves: the member, its record and its logits, in one folder."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from safetensors.numpy import load_file, save_file
+
+from emoray.evaluation.records import CurvePoint, MemberRecord
+from emoray.tasks import Floats
+
+MEMBER_FOLDER = "member"
+_RECORD_FILE, _LOGITS_FILE = "record.json", "logits.safetensors"
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """What each kind of member reports of its training."""
+
+    parameters: int
+    trained_parameters: int
+    seconds: float
+    steps: int
+    curve: list[CurvePoint]
+
+
+@dataclass(frozen=True)
+class Result:
+    record: MemberRecord
+    logits: dict[str, Floats]
+    """[text, label] for each entry of the job's `to_score`."""
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        save_file(self.logits, folder / _LOGITS_FILE)
+        (folder / _RECORD_FILE).write_text(self.record.model_dump_json(), encoding="utf-8")
+
+    @staticmethod
+    def is_in(folder: Path) -> bool:
+        return (folder / _RECORD_FILE).is_file()
+
+    @classmethod
+    def load(cls, folder: Path) -> "Result":
+        record = MemberRecord.model_validate_json((folder / _RECORD_FILE).read_bytes())
+        return cls(record, load_file(folder / _LOGITS_FILE))

@@ -1,0 +1,37 @@
+"""What training needs from the process that hosts it. The default is one process, alone."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from emoray.evaluation.records import CurvePoint
+
+Stage = Literal["waiting", "loading", "training", "scoring", "done", "reused", "failed"]
+
+
+@dataclass(frozen=True)
+class Progress:
+    stage: Stage
+    step: int = 0
+    steps: int = 0
+    score: float | None = None
+    """The best validation macro F1 so far."""
+    seconds_left: float | None = None
+
+
+@dataclass
+class Worker:
+    rank: int = 0
+    world_size: int = 1
+    """Above 1, torch's default process group must be set up."""
+    device: str = "cpu"
+    resume_from: Path | None = None
+
+    def show(self, progress: Progress) -> None:
+        """Called after every step, so it must be cheap."""
+
+    def evaluated(self, point: CurvePoint) -> None:
+        """Called on every rank after each evaluation."""
+
+    def keep_checkpoint(self, folder: Path) -> None:
+        """Called on every rank with what it wrote. `folder` is removed afterwards."""
