@@ -33,6 +33,8 @@ class Manifest(_Versioned):
     task: Literal["single-label", "multi-label"]
     labels: list[str]
     members: list[MemberEntry]
+    student: str | None = None
+    """Which of `members` was distilled from the ensemble."""
     data_fingerprint: str
     config: dict[str, Any]
     """For the record. Prediction does not read it, so later settings cannot break a model."""

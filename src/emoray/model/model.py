@@ -47,6 +47,16 @@ class Model:
     def labels(self) -> list[str]:
         return list(self.manifest.labels)
 
+    @property
+    def member_names(self) -> list[str]:
+        """Every member that a prediction may ask."""
+        return list(self.ensemble.members)
+
+    @property
+    def student_name(self) -> str | None:
+        """The small member that was distilled from the ensemble, if the run made one."""
+        return self.manifest.student
+
     def predict(self, texts: Iterable[str], full: bool = False) -> list[str | list[str]]:
         """A label for each text or, in a multi-label task, a list of labels."""
         return [
