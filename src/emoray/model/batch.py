@@ -1,0 +1,50 @@
+"""Predicting on rows, a chunk at a time, so that a file of any size fits in memory."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from emoray.model.model import Model
+from emoray.model.predictions import Prediction
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+# Enough to fill the batches of a cascade's last stage, and few enough for progress to move.
+CHUNK_ROWS = 1024
+
+
+@dataclass(frozen=True)
+class Rows:
+    texts: list[str]
+    columns: "pa.Table | None" = None
+    """The rows as their file has them, if they come from one."""
+
+    def chunks(self) -> Iterator["Rows"]:
+        """Give at least one, since a file with no rows still has columns."""
+        for start in range(0, max(len(self.texts), 1), CHUNK_ROWS):
+            columns = None if self.columns is None else self.columns.slice(start, CHUNK_ROWS)
+            yield Rows(self.texts[start : start + CHUNK_ROWS], columns)
+
+
+Scored = Iterator[tuple[Rows, list[Prediction]]]
+
+
+@dataclass(frozen=True)
+class Question:
+    """What to ask a model about each row."""
+
+    explain: bool = False
+    full: bool = False
+
+    def put_to(self, model: Model, texts: Sequence[str]) -> list[Prediction]:
+        """A blank text gets a prediction with nothing in it."""
+        blank = Prediction(labels=[], scores={})
+        if self.explain:
+            blank["members"] = []
+        answers = iter(model.classify(filter(str.strip, texts), self.explain, self.full))
+        return [next(answers) if text.strip() else blank for text in texts]
+
+
+def score_here(model: Model, chunks: Iterable[Rows], question: Question) -> Scored:
+    return ((rows, question.put_to(model, rows.texts)) for rows in chunks)
