@@ -68,7 +68,7 @@ def _overview(summary: dict[str, Any]) -> Any:
 
 
 def _label_counts(summary: dict[str, Any]) -> Any:
-    from rich.progress_bar import ProgressBar
+    from rich.bar import Bar
     from rich.table import Table
 
     splits = summary["splits"] if len(summary["splits"]) > 1 else {}
@@ -82,7 +82,7 @@ def _label_counts(summary: dict[str, Any]) -> Any:
             f"{count:,}",
             f"{count / summary['rows']:.1%}",
             *(f"{split['labels'][label]:,}" for split in splits.values()),
-            ProgressBar(most or 1, count, _BAR_WIDTH, "black", "cyan", "cyan"),
+            Bar(most or 1, 0, count, width=_BAR_WIDTH, color="cyan"),
         )
     return table
 

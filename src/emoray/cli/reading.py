@@ -30,7 +30,7 @@ LabelColumns = Annotated[
     list[str] | None,
     typer.Option(
         "--label-column",
-        help="The column of labels, by name or number. Repeat it for columns of flags.",
+        help="The column of labels, by name or number. For flags, repeat it or give FIRST..LAST.",
         rich_help_panel=_PANEL,
     ),
 ]

@@ -7,6 +7,7 @@ from typing import Any
 _WHOLE_NUMBER = re.compile(r"[+-]?\d{1,18}(\.0*)?")
 _EXPONENT = re.compile(r"[+-]?\d(\.\d+e[+-]?|e[+-])\d{1,2}")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?")
+_GAP = re.compile(r"nan|#?n/?a|<na>|null|none|-?inf(inity)?|[-?]")
 _TYPOGRAPHY = str.maketrans({"−": "-", "–": "-", "’": "'", "\u200b": None, "\ufeff": None})
 _FLAGS = {
     **dict.fromkeys(("1", "true", "t", "yes", "y", "x", "✓", "✔", "wahr", "vrai"), True),
@@ -49,6 +50,11 @@ def is_number(keyed: str) -> bool:
 
 def is_whole_number(keyed: str) -> bool:
     return _WHOLE_NUMBER.fullmatch(keyed) is not None
+
+
+def is_gap(keyed: str) -> bool:
+    """Whether a cell stands for a missing number. Among words, the same cell can be a label."""
+    return _GAP.fullmatch(keyed) is not None
 
 
 def flag(text: str) -> bool | None:

@@ -10,13 +10,12 @@ from emoray.data.dataset import Split
 from emoray.data.labels.scheme import Scheme
 from emoray.data.wording import counted, quoted
 from emoray.errors import UserError
-from emoray.tasks import SINGLE_LABEL
 
 _MOST_LABELS_COMPARED = 300
 
 
 def refuse_untrainable(scheme: Scheme, train: Split) -> None:
-    used = list(compress(scheme.labels, train.targets.any(axis=0)))
+    used = [scheme.labels[at] for at in np.flatnonzero(train.targets.any(axis=0))]
     if not used:
         raise UserError("No training row has a label. Check the label columns.")
     if (train.targets == train.targets[0]).all():
@@ -34,15 +33,19 @@ def label_notes(scheme: Scheme, splits: dict[str, Split]) -> list[str]:
     first, *others = splits
     trained = splits[first].targets.any(axis=0)
     if not trained.all():
-        notes.append(f"No {first} row has {quoted(labels[~trained])}, which cannot be learned.")
+        notes.append(
+            f"The {first} split lacks {quoted(labels[~trained])}, which cannot be learned."
+        )
     for name in others:
         absent = trained & ~splits[name].targets.any(axis=0)
         if len(splits[name]) and absent.any():
             notes.append(
-                f"No {name} row has {quoted(labels[absent])}, which cannot be evaluated there."
+                f"The {name} split lacks {quoted(labels[absent])}, which cannot be evaluated there."
             )
-    counts = sum(split.targets.sum(axis=0) for split in splits.values())
-    return notes + _lookalikes(scheme, np.asarray(counts))
+    counts = np.sum([split.targets.sum(axis=0) for split in splits.values()], axis=0)
+    if (counts == 1).any():
+        notes.append(f"Labels with only one row: {quoted(labels[counts == 1])}.")
+    return notes + _lookalikes(scheme, counts)
 
 
 def _lookalikes(scheme: Scheme, counts: np.ndarray) -> list[str]:
@@ -54,9 +57,8 @@ def _lookalikes(scheme: Scheme, counts: np.ndarray) -> list[str]:
             continue
         commoner = {key(other): other for other in compress(scheme.labels, counts >= 2 * count)}
         for match in difflib.get_close_matches(key(label), commoner, n=1, cutoff=0.8):
-            kind = "class" if scheme.task is SINGLE_LABEL else "label"
             notes.append(
-                f"{quoted([label])} ({counted(count, 'row')}) is kept as its own {kind}, "
+                f"{quoted([label])} ({counted(count, 'row')}) is kept as a label of its own, "
                 f"but may be a misspelling of {quoted([commoner[match]])}."
             )
     return notes
@@ -69,5 +71,5 @@ def overlap_notes(splits: dict[str, Split]) -> list[str]:
         trained = set(map(fold, splits["train"].texts))
         for name in (name for name in splits if name != "train"):
             if shared := sum(fold(text) in trained for text in splits[name].texts):
-                notes.append(f"The training split also holds {counted(shared, f'{name} text')}.")
+                notes.append(f"The train split holds copies of {counted(shared, f'{name} text')}.")
     return notes

@@ -39,7 +39,8 @@ def choose_columns(sheet: Sheet, options: ReadOptions) -> Columns:
             "semicolons, tabs or bars."
         )
     profiles = [Profile(name, cells) for name, cells in sheet.columns.items()]
-    labels = list(dict.fromkeys(resolve(table, name) for name in options.label_columns))
+    given = (name for each in options.label_columns for name in _resolve_range(table, each))
+    labels = list(dict.fromkeys(given))
     text = choose_text(table, [p for p in profiles if p.name not in labels], options.text_column)
     if text in labels:
         raise UserError(f"Column {text!r} cannot hold both the texts and the labels.")
@@ -66,7 +67,16 @@ def follow_columns(sheet: Sheet, first: Table, chosen: Columns, options: ReadOpt
     return Columns(text, labels or (renamed if len(renamed) == len(found) == 1 else []))
 
 
-def resolve(table: Table, column: str) -> str:
+def _resolve_range(table: Table, given: str) -> list[str]:
+    """Find one column, or all those from FIRST..LAST."""
+    ends = given.split("..")
+    if len(ends) != 2 or given in table.columns or not all(ends):
+        return [_resolve(table, given)]
+    first, last = sorted(table.columns.index(_resolve(table, end)) for end in ends)
+    return table.columns[first : last + 1]
+
+
+def _resolve(table: Table, column: str) -> str:
     """Find the column that a user gave by name or by number."""
     for name in table.columns:
         if key(name) == key(column):
@@ -81,7 +91,7 @@ def resolve(table: Table, column: str) -> str:
 
 def choose_text(table: Table, profiles: Sequence[Profile], given: str | None) -> str:
     if given:
-        return resolve(table, given)
+        return _resolve(table, given)
     if len(table.columns) == 1:
         return table.columns[0]
     if exact := [p.name for p in profiles if key(p.name) == "text"]:
@@ -94,7 +104,9 @@ def choose_text(table: Table, profiles: Sequence[Profile], given: str | None) ->
     if not table.has_header and prose:
         # With no names to go by, authors and long class names look like short prose.
         prose = [p for p in prose if p.length > max(each.length for each in prose) / 3]
-    candidates = [p for p in named if p.is_prose] or (named + prose) or varied or usable
+    # Short of prose, an empty column is more likely the texts than a column of codes is.
+    empty = [p for p in profiles if not p.filled and (names_text(p.name) or not table.has_header)]
+    candidates = [p for p in named if p.is_prose] or (named + prose) or empty or varied or usable
     if len(candidates) == 1:
         return candidates[0].name
     if candidates:
@@ -147,5 +159,5 @@ def _has_classes(profile: Profile) -> bool:
 def _ambiguous(table: Table, candidates: list[Profile]) -> UserError:
     return UserError(
         f"In {table.name}, columns {quoted(p.name for p in candidates)} could each hold the "
-        "labels. Choose with --label-column, repeated if the labels are columns of flags."
+        "labels. Choose with --label-column; for columns of flags, repeat it or give FIRST..LAST."
     )

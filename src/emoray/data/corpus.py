@@ -14,9 +14,11 @@ from emoray.data.labels.naming import Naming, read_naming
 from emoray.data.labels.scheme import Scheme
 from emoray.data.names import split_named
 from emoray.data.options import ReadOptions
+from emoray.data.profiles import Profile
 from emoray.data.sheet import Sheet, load_sheet
 from emoray.data.sources import Source, open_source
 from emoray.data.storage import locate_input
+from emoray.data.wording import quoted
 from emoray.errors import UserError
 from emoray.tasks import TASKS
 
@@ -44,19 +46,7 @@ def read_corpus(
     source: Any, options: ReadOptions, *, validation: Any = None, test: Any = None
 ) -> Corpus:
     opened = open_source(source, options)
-    given = {"validation": validation, "test": test}
-    sheets: dict[str, list[Sheet]] = {}
-    for split in SPLIT_NAMES:
-        if given.get(split) is not None:
-            sheets[split] = load_sheets(open_source(given[split], options).tables(split))
-        elif split in opened.splits:
-            loaded = load_sheets(opened.tables(split))
-            sheets |= (
-                by_split_column(loaded)
-                if len(opened.splits) == 1 and split == "train"
-                else {split: loaded}
-            )
-    sheets = {split: sheets[split] for split in SPLIT_NAMES if split in sheets}
+    sheets = _sheets_by_split(opened, {"validation": validation, "test": test}, options)
 
     # Labels come from the training split alone, so that the others cannot change the model.
     first_split, first = next(iter(sheets.items()))
@@ -76,7 +66,36 @@ def read_corpus(
             split,
             [read_examples(s, columns_of(s), columns.labels, scheme, optional) for s in parts],
         )
+        if len(columns.labels) > 1:
+            corpus.notes.extend(_extra_flags(parts[0], first[0].table))
     return corpus
+
+
+def _sheets_by_split(
+    source: Source, given: dict[str, Any], options: ReadOptions
+) -> dict[str, list[Sheet]]:
+    """Load the splits of a source, except those that were given apart from it."""
+    sheets = {
+        split: load_sheets(source.tables(split))
+        for split in source.splits
+        if given.get(split) is None
+    }
+    if list(source.splits) == ["train"]:
+        sheets = by_split_column(sheets["train"])
+    for split, other in given.items():
+        if other is not None:
+            loaded = load_sheets(open_source(other, options).tables(split))
+            sheets[split] = by_split_column(loaded).get(split, loaded)
+    return {split: sheets[split] for split in SPLIT_NAMES if split in sheets}
+
+
+def _extra_flags(sheet: Sheet, first: Table) -> list[str]:
+    known = {key(name) for name in first.columns}
+    new = {name: cells for name, cells in sheet.columns.items() if key(name) not in known}
+    flags = [name for name, cells in new.items() if Profile(name, cells).is_flags]
+    if not flags or not (first.has_header and sheet.table.has_header):
+        return []
+    return [f"{sheet.table.name} has flags that training never saw, left out: {quoted(flags)}."]
 
 
 def load_sheets(tables: list[Table]) -> list[Sheet]:
@@ -95,7 +114,7 @@ def find_naming(source: Source, options: ReadOptions) -> Naming | None:
     if options.label_names:
         return read_naming(locate_input(options.label_names))
     try:
-        return source.names_file and read_naming(source.names_file, guessed=True)
+        return read_naming(source.names_file, guessed=True) if source.names_file else None
     except UserError:
         return None  # The file was only named like a list of labels.
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from emoray.data.cells import is_whole_number, key
+from emoray.data.cells import is_number, is_whole_number, key
 from emoray.data.columns import Columns
 from emoray.data.dataset import Split
 from emoray.data.labels.column import LabelColumn
@@ -27,6 +27,14 @@ class Examples:
     skipped: list[dict[str, Any]]
 
 
+def _require_texts(sheet: Sheet, columns: Columns) -> None:
+    if not _has_text(sheet, columns).any():
+        raise UserError(
+            f"Column {columns.text!r} of {sheet.table.name} has no texts. "
+            "Fill it in, or choose another with --text-column."
+        )
+
+
 def label_reader(parts: list[tuple[Sheet, Columns]], names: list[str]) -> LabelColumn | FlagColumns:
     """Read the label columns of one or more tables, calling them by `names`."""
     cells: dict[str, list[Cell]] = {name: [] for name in names}
@@ -34,7 +42,7 @@ def label_reader(parts: list[tuple[Sheet, Columns]], names: list[str]) -> LabelC
         if len(columns.labels) != len(names):
             raise UserError(f"{sheet.table.name} lacks the label columns {quoted(names)}.")
         # A row without a text is skipped, so it must not bring a label of its own.
-        has_text = _has_text(sheet.columns[columns.text]).tolist()
+        has_text = _has_text(sheet, columns).tolist()
         for name, own in zip(names, columns.labels, strict=True):
             cells[name].extend(compress(sheet.columns[own], has_text))
     if len(names) > 1:
@@ -48,6 +56,8 @@ def read_examples(
 ) -> Examples:
     """Read a table against a scheme. An `optional` one may turn out to have no labels."""
     name = sheet.table.name
+    if sheet.lines:
+        _require_texts(sheet, columns)
     targets = columns.labels and label_reader([(sheet, columns)], label_names).targets(scheme)
     if not targets or targets.unlabelled or _is_placeholder(targets, optional):
         if not optional:
@@ -55,18 +65,18 @@ def read_examples(
         nothing = Split([], np.zeros((0, len(scheme.labels)), bool))
         return Examples(nothing, [f"{name} has no labels, so there will be no test scores."], [])
 
-    has_text = _has_text(sheet.columns[columns.text])
+    has_text = _has_text(sheet, columns)
     texts: list[Any] = list(compress(sheet.columns[columns.text], has_text.tolist()))
-    all_lines = np.array(sheet.lines)
-    lines, keep = all_lines[has_text], np.ones(len(texts), bool)
+    lines, keep = np.array(sheet.lines)[has_text], np.ones(len(texts), bool)
 
     def skip(reason: str, rows: Flags) -> None:
         if (rows & keep).any():
             sheet.skipped[reason].extend(lines[rows & keep].tolist())
             keep[rows] = False
 
-    if not has_text.all():
-        sheet.skipped["no text"].extend(all_lines[~has_text].tolist())
+    for row in np.flatnonzero(~has_text):
+        is_totals = row == len(has_text) - 1 and _ends_in_totals(sheet, columns)
+        sheet.skipped["totals" if is_totals else "no text"].append(sheet.lines[row])
     lengths = np.fromiter(map(len, texts), int, len(texts))
     skip(f"a text of over {LONGEST_TEXT:,} characters", lengths > LONGEST_TEXT)
     for reason, rows in targets.faults.items():
@@ -92,13 +102,22 @@ def read_examples(
     return Examples(split, notes + _doubts(name, split), skipped)
 
 
-def _has_text(cells: list[Cell]) -> Flags:
-    found = (isinstance(cell, str) and bool(cell) and not cell.isspace() for cell in cells)
-    return np.fromiter(found, bool, len(cells))
+def _has_text(sheet: Sheet, columns: Columns) -> Flags:
+    cells = sheet.columns[columns.text]
+    filled = (isinstance(cell, str) and bool(cell) and not cell.isspace() for cell in cells)
+    found = np.fromiter(filled, bool, len(cells))
+    if cells and _ends_in_totals(sheet, columns):
+        found[-1] = False
+    return found
+
+
+def _ends_in_totals(sheet: Sheet, columns: Columns) -> bool:
+    text, *labels = (key(str(sheet.columns[name][-1])) for name in (columns.text, *columns.labels))
+    return text.rstrip(":") in ("total", "totals", "grand total") and all(map(is_number, labels))
 
 
 def _is_placeholder(targets: Targets, optional: bool) -> bool:
-    """Whether labels were withheld by writing the same thing, such as ? or 0, in every row."""
+    """Whether labels were withheld by writing the same thing, such as ? or -1, in every row."""
     hidden = optional and not targets.flags.any() and len(targets.unknown) <= 1
     return hidden and len(targets.flags) > 1
 
@@ -115,7 +134,7 @@ def _unknown_labels(name: str, targets: Targets, scheme: Scheme) -> str:
 def _doubts(name: str, split: Split) -> list[str]:
     notes = []
     if bare := int((~split.targets.any(axis=1)).sum()):
-        notes.append(f"In {name}, took {counted(bare, 'row')} with no label as having none.")
+        notes.append(f"{name} has {counted(bare, 'row')} with no label, kept as examples of none.")
     if damaged := sum("\ufffd" in text for text in split.texts):
         notes.append(
             f"{name} has {counted(damaged, 'text')} with characters that could not be decoded."

@@ -53,6 +53,8 @@ class Folder:
     def files(self, split: str) -> list[Location]:
         """The one file of a split, or its shards."""
         paths = self._by_split[split]
+        depth = min(path.count("/") for path in paths)
+        paths = [path for path in paths if path.count("/") == depth]
         # Shared tasks publish a test file without labels, and later a gold one.
         paths = [path for path in paths if "gold" in words(path)] or paths
         if len({_SHARD.sub("", path) for path in paths}) > 1:

@@ -3,27 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
-from emoray.data.cells import is_whole_number, key
 from emoray.data.checks import label_notes, overlap_notes, refuse_untrainable
-from emoray.data.columns import choose_columns
-from emoray.data.corpus import (
-    Corpus,
-    by_split_column,
-    find_naming,
-    load_sheets,
-    read_corpus,
-    require_rows,
-)
+from emoray.data.corpus import read_corpus
 from emoray.data.dataset import SPLIT_NAMES, Dataset, Split
-from emoray.data.examples import label_reader, read_examples
+from emoray.data.held_out import read_held_out, reorder_test_split
 from emoray.data.labels.scheme import Scheme
 from emoray.data.options import ReadOptions
-from emoray.data.sheet import Sheet
-from emoray.data.sources import open_source
 from emoray.data.splits import carve
-from emoray.data.wording import counted, listed, quoted
+from emoray.data.wording import counted, listed
 from emoray.errors import UserError
 from emoray.tasks import Task
 
@@ -75,60 +62,8 @@ def load_labelled(
 
     `label_ids` is the `Dataset.label_ids` that the model was trained with.
     """
-    if isinstance(source, Dataset):
-        return _reordered(source, labels), []
-    opened = open_source(source, options)
-    sheets = load_sheets(opened.tables("test", "validation"))
-    sheets = by_split_column(sheets).get("test", sheets)
     scheme = Scheme(task, list(labels), dict(label_ids or {}))
-    columns = choose_columns(require_rows(sheets[0]), _expecting(sheets[0], scheme, options))
-    if len(columns.labels) > 1:
-        _require_flag_columns(sheets[0], columns.labels, scheme)
-    naming = find_naming(opened, options)
-    if naming and not (naming.guessed and (scheme.ids or all(map(is_whole_number, labels)))):
-        reader = label_reader([(sheet, columns) for sheet in sheets], columns.labels)
-        if naming.names != scheme.labels or not scheme.ids or naming.ids:
-            scheme = Scheme(task, scheme.labels, reader.scheme(task, naming)[0].ids)
-    corpus = Corpus(scheme, columns, notes=[columns.describe(sheets[0].table)])
-    if len(opened.splits) > 1:
-        corpus.notes.insert(0, f"Read {listed(sheet.table.name for sheet in sheets)}.")
-    corpus.add("test", [read_examples(s, columns, columns.labels, scheme) for s in sheets])
+    if isinstance(source, Dataset):
+        return reorder_test_split(source, scheme), []
+    corpus = read_held_out(source, scheme, options)
     return corpus.splits["test"], corpus.notes
-
-
-def _expecting(sheet: Sheet, scheme: Scheme, options: ReadOptions) -> ReadOptions:
-    """Point at the label columns where the model's labels show which they are."""
-    if options.label_columns:
-        return options
-    positions = scheme.positions()
-    found = [name for name in sheet.columns if key(name) in positions and sheet.table.has_header]
-    if len(found) < max(2, len(scheme.labels)):
-        # Numbers are no evidence, since any column of counts or flags has them.
-        names = {each for each in positions if not is_whole_number(each)}
-        found = [
-            name
-            for name, cells in sheet.columns.items()
-            if sum(key(str(cell)) in names for cell in cells[:200]) > len(cells[:200]) / 2
-        ]
-        if len(found) != 1:
-            return options
-    return options.model_copy(update={"label_columns": tuple(found)})
-
-
-def _require_flag_columns(sheet: Sheet, columns: list[str], scheme: Scheme) -> None:
-    positions = scheme.positions()
-    present = {positions.get(key(name)) for name in columns}
-    if lacking := [label for at, label in enumerate(scheme.labels) if at not in present]:
-        raise UserError(
-            f"{sheet.table.name} has no column of flags for {quoted(lacking)}. "
-            "It needs one for each of the model's labels."
-        )
-
-
-def _reordered(dataset: Dataset, labels: Sequence[str]) -> Split:
-    positions = Scheme(dataset.task, list(labels)).positions()
-    if unknown := [label for label in dataset.labels if key(label) not in positions]:
-        raise UserError(f"The data has labels that the model does not: {quoted(unknown)}.")
-    targets = np.zeros((len(dataset.test), len(labels)), bool)
-    targets[:, [positions[key(label)] for label in dataset.labels]] = dataset.test.targets
-    return Split(dataset.test.texts, targets)

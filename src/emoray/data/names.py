@@ -15,13 +15,14 @@ _TEXT = _vocabulary(
     "feedback phrase premise hypothesis summary sms texte texto testo tekst teks"
 )
 _LABEL = _vocabulary(
-    "label class classe category categorie emotion sentiment intent target topic tag polarity "
-    "stance etiqueta kategorie categoria"
+    "label class classes category categories emotion sentiment intent target topic tag polarity "
+    "stance etiqueta kategorie categorie categoria"
 )
-_METADATA = _vocabulary(
-    "id idx index uid uuid guid key unnamed author user username screen handle annotator rater "
-    "reviewer sender date time timestamp datetime created updated year month url link split fold "
-    "verified retweet retweeted count length confidence"
+_BOOKKEEPING = _vocabulary("id idx index unnamed split fold verified retweet retweeted")
+# These can also name a topic, and so a column of flags.
+_DETAILS = _vocabulary(
+    "uid uuid guid key author user username screen handle annotator rater reviewer sender date "
+    "time timestamp datetime created updated year month url link count length confidence"
 )
 _SPLITS = {
     **dict.fromkeys(("train", "training", "trainset"), "train"),
@@ -53,13 +54,19 @@ def names_label(name: str) -> bool:
     return _ends_in(name, _LABEL)
 
 
+def names_several_labels(name: str) -> bool:
+    """A plural, such as `tags`."""
+    return names_label(name) and re.search("[^s]s$", words(name)[-1]) is not None
+
+
 def names_text(name: str) -> bool:
     return _ends_in(name, _TEXT) and not names_label(name)
 
 
-def names_metadata(name: str) -> bool:
+def names_metadata(name: str, *, of_flags: bool = False) -> bool:
     """Ids, authors and dates."""
-    return not _METADATA.isdisjoint(words(name)) and not names_text(name) and not names_label(name)
+    vocabulary = _BOOKKEEPING if of_flags else _BOOKKEEPING | _DETAILS
+    return not (vocabulary.isdisjoint(words(name)) or names_text(name) or names_label(name))
 
 
 def is_usual_name(cell: str) -> bool:

@@ -43,7 +43,8 @@ class Profile:
 
     @cached_property
     def is_metadata(self) -> bool:
-        return names_metadata(self.name) or self._share(_DATE_OR_ADDRESS.fullmatch) > 0.9
+        named = names_metadata(self.name, of_flags=self.is_flags)
+        return named or self._share(_DATE_OR_ADDRESS.fullmatch) > 0.9
 
     @cached_property
     def has_words(self) -> bool:
@@ -61,7 +62,8 @@ class Profile:
     @cached_property
     def is_flags(self) -> bool:
         """Yes or no in every cell, but for a slip or a row of totals."""
-        if self.distinct > 30:
+        always_set = self.distinct == 1 and self.filled == len(self.sample) and self._share(flag)
+        if self.distinct > 30 or always_set:
             return False
         others = round(self.filled * self._share(lambda cell: flag(cell) is None))
         has_lists = any(isinstance(cell, tuple) for cell in self.counts)

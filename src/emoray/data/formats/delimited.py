@@ -11,6 +11,7 @@ from emoray.data.formats.dialects import ONE_COLUMN, Guess, guess_dialect
 from emoray.data.formats.header import find_header, header_notes
 from emoray.data.formats.records import read_records
 from emoray.data.formats.table import Block, Table, column_names, in_blocks
+from emoray.data.names import is_usual_name
 from emoray.data.options import ReadOptions
 from emoray.data.storage import Location
 
@@ -25,10 +26,13 @@ def read_delimited(
         sample = list(islice(text, _SAMPLE_LINES))
     guess = guess_dialect(sample, options)
     named_as_table = location.suffix in _TABLE_SUFFIXES
-    told_table = bool(options.text_column or options.header)
-    if guess.score > 0.5 and (labelled or told_table or _is_table(guess, named_as_table)):
+    told_table = options.header or options.text_column not in (None, "text")
+    lone_name = bool(sample) and guess.header is None and is_usual_name(sample[0].strip('"\r\n'))
+    if guess.score > 0.5 and (
+        labelled or (not lone_name and (told_table or _is_table(guess, named_as_table)))
+    ):
         dialect = guess.dialect
-    elif named_as_table or told_table:
+    elif named_as_table or told_table or (lone_name and options.text_column):
         dialect = ONE_COLUMN
     else:
         return _plain_lines(location, encoding)
@@ -40,7 +44,7 @@ def read_delimited(
     ]
     header = find_header([cells for _, cells in records], options)
     header_line, names = (0, [""] * dialect.width) if header is None else records[header]
-    columns = column_names(names)
+    columns = column_names(["text"] if names == [""] else names)
 
     def blocks() -> Iterator[Block]:
         with open_text(location, encoding) as text:
@@ -57,11 +61,13 @@ def _is_table(guess: Guess, named_as_table: bool) -> bool:
     """Tell a table from lines of prose, which have commas too."""
     dialect = guess.dialect
     if guess.header is not None:
-        return named_as_table or (guess.agreement >= 0.9 and not dialect.spaced)
+        return named_as_table or (
+            not dialect.spaced and (guess.header == 0 or guess.agreement >= 0.9)
+        )
     if guess.agreement < 0.9:
         return False
     if dialect.separator == "\t":
-        return True
+        return named_as_table or guess.rows > 1
     if named_as_table:
         return not dialect.spaced or bool(dialect.usual_values)
     return dialect.separator != "," and not dialect.spaced and guess.rows > 2

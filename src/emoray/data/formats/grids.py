@@ -43,11 +43,9 @@ def _filled_sheets(location: Location) -> dict[str, list[list[Any]]]:
     try:
         with location.open() as stream:
             book = CalamineWorkbook.from_filelike(io.BytesIO(stream.read()))
-        sheets = {
-            sheet.name: book.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
-            for sheet in book.sheets_metadata
-            if sheet.visible == SheetVisibleEnum.Visible
-        }
+        shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+        opened = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in shown}
+        sheets = {name: sheet.to_python(skip_empty_area=False) for name, sheet in opened.items()}
     except CalamineError as error:
         raise UserError(
             f"Cannot read {location.name} as a spreadsheet ({error}). "

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from statistics import median
 
-from emoray.data.cells import flag, is_number, key
+from emoray.data.cells import flag, is_gap, is_number, key
 from emoray.data.names import is_usual_name, names_label, names_metadata, names_text
 from emoray.data.options import ReadOptions
 from emoray.data.wording import counted
@@ -11,7 +11,7 @@ from emoray.data.wording import counted
 Rows = Sequence[Sequence[str]]
 
 _DEEPEST_HEADER = 30
-_ROWS_COMPARED = 300
+_ROWS_COMPARED = 200
 _MOST_WORDS_IN_NAME = 3
 
 
@@ -33,7 +33,7 @@ def find_named_header(rows: Rows, options: ReadOptions) -> int | None:
     given = {name for name in given if name and not name.isdigit()}
     best, best_score = None, (False, 0)
     for at, row in enumerate(rows[:_DEEPEST_HEADER]):
-        recurring = _recurring(row, rows[at + 1 :])
+        recurring = _recurring(row, rows[at + 1 : at + _ROWS_COMPARED])
         known = sum(
             (is_usual_name(cell) or key(cell) in given) and column not in recurring
             for column, cell in enumerate(row)
@@ -59,14 +59,14 @@ def _filled(row: Sequence[str]) -> int:
 
 
 def _column(rows: Rows, column: int) -> list[str]:
-    cells = (row[column] for row in rows[:_ROWS_COMPARED] if column < len(row))
+    cells = (row[column] for row in rows if column < len(row))
     return [cell for cell in cells if cell.strip()]
 
 
 def _recurring(row: Sequence[str], below: Rows) -> set[int]:
     """The columns in which this row's value comes again, as labels do and names do not."""
     # Files that were joined end to end repeat their header.
-    others = [other for other in below[:_ROWS_COMPARED] if other != row]
+    others = [other for other in below if other != row]
     return {
         column
         for column, cell in enumerate(row)
@@ -76,20 +76,31 @@ def _recurring(row: Sequence[str], below: Rows) -> set[int]:
 
 def _heads(row: Sequence[str], below: Rows) -> bool:
     """Judge a row of unfamiliar names by how it differs from the rows below it."""
-    if [cell.strip() for cell in row] == [str(number) for number in range(len(row))]:
-        return len(row) > 1  # What pandas writes for columns without names.
+    # In one column an unfamiliar name cannot be told from a short text, which must not be lost.
+    if len(row) < 2:
+        return False
+    if [cell.strip() for cell in row] in _numberings(len(row)):
+        return True
     if _recurring(row, below) or any(is_number(key(cell)) for cell in row):
         return False
     columns = [(cell, _column(below, column)) for column, cell in enumerate(row) if cell.strip()]
     columns = [(cell, cells) for cell, cells in columns if cells]
     for cell, cells in columns:
-        if not _is_coded(cell) and sum(map(_is_coded, cells)) > 0.9 * len(cells):
+        is_word = not _is_coded(cell) and not is_gap(key(cell))
+        if is_word and sum(map(_is_coded, cells)) > 0.9 * len(cells):
             return True
     if not all(_is_name(cell) for cell in row):
         return False
-    if len(row) > 1 and any(names_text(c) or names_label(c) or names_metadata(c) for c in row):
+    if any(names_text(cell) or names_label(cell) or names_metadata(cell) for cell in row):
         return True
-    return any(median(map(len, cells)) > 2 * len(cell) for cell, cells in columns)
+    has_digits = any(character.isdigit() for character in "".join(row))
+    return not has_digits and any(median(map(len, cells)) > 2 * len(c) for c, cells in columns)
+
+
+def _numberings(width: int) -> list[list[str]]:
+    """The headers that pandas writes for columns without names, with and without its index."""
+    numbers = [str(number) for number in range(width)]
+    return [numbers, ["", *numbers[:-1]]]
 
 
 def _is_coded(cell: str) -> bool:

@@ -32,7 +32,7 @@ def read_json(location: Location, encoding: str) -> Table:
             yield from ((at, _try_parse(line)) for at, line in enumerate(text, 1) if line.strip())
 
     notes = encoding_notes(location, encoding)
-    if location.suffix in JSON_LINES_SUFFIXES or _has_line_records(location, encoding):
+    if _has_line_records(location, encoding):
         return _table(location.name, lines, "line", notes)
     records = _records(read_document(location, encoding), location.name)
     return _table(location.name, lambda: enumerate(records, 1), "record", notes)
@@ -54,7 +54,7 @@ def _parse(text: str) -> Any:
 
 def _try_parse(line: str) -> Any:
     try:
-        return _parse(line)
+        return _parse(line.rstrip().removesuffix(","))
     except (ValueError, RecursionError):
         return _INVALID
 
@@ -63,7 +63,9 @@ def _has_line_records(location: Location, encoding: str) -> bool:
     with open_text(location, encoding) as text:
         lines = (line for line in text if line.strip())
         first, second = next(lines, ""), next(lines, "")
-    return bool(second) and isinstance(_try_parse(first), dict)
+    if location.suffix in JSON_LINES_SUFFIXES:
+        return re.match(r"\s*\[\s*(\{|$)", first) is None
+    return not first or (bool(second) and isinstance(_try_parse(first), dict))
 
 
 def _records(document: Any, name: str) -> list[Any]:

@@ -115,7 +115,9 @@ def _are_rows(lines: list[str], dialect: Dialect) -> bool:
     rows = [dialect.split(line) for line in lines if line.strip()]
     if dialect.usual_values:
         return dialect.fits(rows[0]) and sum(map(dialect.is_row, rows)) > len(rows) / 2
-    return dialect.separator == "\t" and all(map(dialect.fits, rows))
+    # With no labels to go by, only tabs are rare enough inside texts to tell.
+    lone_pair = "".join(lines).count('"') == 2
+    return dialect.separator == "\t" and lone_pair and all(map(dialect.fits, rows))
 
 
 def _reshape(cells: list[str], line: str, dialect: Dialect) -> list[Any] | str:

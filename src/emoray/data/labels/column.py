@@ -6,18 +6,16 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
-from emoray.data.cells import is_number, is_whole_number, key
+from emoray.data.cells import is_gap, is_number, is_whole_number, key
 from emoray.data.labels.lists import Items, split_cells
-from emoray.data.labels.naming import Naming
+from emoray.data.labels.naming import Naming, name_labels
 from emoray.data.labels.scheme import MOST_LABELS, NO_LABEL, Scheme, Targets, factorize
 from emoray.data.sheet import Cell
-from emoray.data.wording import counted, quoted
+from emoray.data.wording import quoted
 from emoray.errors import UserError
 from emoray.tasks import MULTI_LABEL, SINGLE_LABEL, Task
 
 _SPREADSHEET_ERROR = re.compile(r"#(n/a|name\?|(ref|value|div/0|num|null)!)")
-# Among words these can be labels. Among numbers they are gaps.
-_NOT_A_NUMBER = re.compile(r"nan|n/?a|<na>|null|none|-?inf(inity)?|[-?]")
 _MOST_FRACTIONS = 20
 
 
@@ -28,28 +26,37 @@ class LabelColumn:
         self._class_names = class_names
 
     def scheme(self, task: Task | None, naming: Naming | None) -> tuple[Scheme, list[str]]:
-        if self._class_names and (naming is None or naming.guessed):
-            naming = Naming.from_zero(f"column {self._name!r}", self._class_names)
         items = self._items(task, {key(name) for name in naming.names} if naming else set())
         spellings: dict[str, Counter[str]] = defaultdict(Counter)
         for cell, count in zip(self._distinct, np.bincount(self._rows).tolist(), strict=True):
             for item in items.get(cell, ()):
                 spellings[key(item)][item] += count
-        self._refuse_non_labels(spellings)
+        if not self._class_names:
+            self._refuse_non_labels(spellings)
+        notes = []
         if task is None:
             several = any(len({*map(key, each)}) != 1 for each in items.values())
             task = MULTI_LABEL if several else SINGLE_LABEL
+            notes = _splitting_notes(items)
+        if self._class_names and (naming is None or naming.guessed):
+            ids = {str(number): name for number, name in enumerate(self._class_names)}
+            return Scheme(task, self._class_names, ids), notes
         keys = sorted(spellings, key=_natural_order)
-        written = Scheme(task, [_spelling(spellings[each]) for each in keys])
-        return _named(written, naming) if naming and keys else (written, [])
+        scheme = Scheme(task, [_spelling(spellings[each]) for each in keys])
+        scheme, naming_notes = name_labels(scheme, naming) if naming and keys else (scheme, [])
+        return scheme, notes + naming_notes
 
     def targets(self, scheme: Scheme) -> Targets:
-        positions = scheme.positions()
-        items = self._items(scheme.task, set(positions))
-        if self._class_names and not set(map(key, self._class_names)).isdisjoint(positions):
+        by_name = scheme.positions(by_id=False)
+        items = self._items(scheme.task, set(scheme.positions()))
+        used = {key(item) for each in items.values() for item in each}
+        # Names can be numbers too, such as stars from 1 to 5 with ids from 0 to 4.
+        by_id = not any(is_number(each) and each not in scheme.ids for each in used & {*by_name})
+        if self._class_names and not by_name.keys().isdisjoint(map(key, self._class_names)):
             # This table's own names outrank the ids of the training data.
-            names = {str(at): name for at, name in enumerate(self._class_names)}
+            names, by_id = {str(at): name for at, name in enumerate(self._class_names)}, False
             items = {cell: tuple(names.get(i, i) for i in each) for cell, each in items.items()}
+        positions = scheme.positions(by_id=by_id)
         flags = np.zeros((len(self._distinct), len(scheme.labels)), bool)
         has_unknown = np.zeros(len(self._distinct), bool)
         unknown: dict[str, str] = {}
@@ -68,15 +75,17 @@ class LabelColumn:
 
     def _items(self, task: Task | None, known: set[str]) -> Items:
         """The labels in each cell that has been labelled."""
-        keys = {cell: key(cell) for cell in self._distinct if isinstance(cell, str)}
+        keys: dict[Cell, str] = {c: key(c) for c in self._distinct if isinstance(c, str)}
         gaps = {each for each in keys.values() if _SPREADSHEET_ERROR.fullmatch(each)}
         words = {each for each in keys.values() if each and not is_number(each)} - gaps
-        if all(map(_NOT_A_NUMBER.fullmatch, words)) and any(map(is_number, keys.values())):
+        if all(map(is_gap, words)) and any(map(is_number, keys.values())):
             gaps |= words
         if self._class_names:
             gaps.add("-1")  # How `datasets` hides a label.
-        cells = [cell for cell in self._distinct if keys.get(cell) not in gaps - known]  # type: ignore[arg-type]
-        return split_cells(cells, self._name, task and task is MULTI_LABEL, known)
+        gaps -= known
+        cells = [cell for cell in self._distinct if keys.get(cell) not in gaps]
+        several = None if task is None else task is MULTI_LABEL
+        return split_cells(cells, self._name, several, known)
 
     def _refuse_non_labels(self, spellings: dict[str, Counter[str]]) -> None:
         count, uses = len(spellings), sum(each.total() for each in spellings.values())
@@ -106,17 +115,11 @@ def _spelling(spellings: Counter[str]) -> str:
     return written if plain else key(written)
 
 
-def _named(written: Scheme, naming: Naming) -> tuple[Scheme, list[str]]:
-    used = {key(label): label for label in written.labels}
-    names = {key(name) for name in naming.names}
-    are_ids = all(map(is_whole_number, used)) and not used.keys() <= names
-    if naming.guessed and not are_ids and not used.keys() <= names:
-        return written, []
-    ids = naming.by_id(used) if are_ids or naming.ids else {}
-    if lacking := [label for each, label in used.items() if each not in names and each not in ids]:
-        raise UserError(f"{naming.origin} has no name for the labels {quoted(lacking)}. Add them.")
-    note = f"Took the names of {counted(len(names), 'label')} from {naming.origin}"
-    first = f": {next(iter(ids))} is {naming.names[0]!r}." if are_ids else "."
-    return Scheme(
-        written.task, naming.names, ids if are_ids or not used.keys() & ids.keys() else {}
-    ), [note + first]
+def _splitting_notes(items: Items) -> list[str]:
+    for cell, each in items.items():
+        if isinstance(cell, str) and len(each) > 1 and cell.lstrip().startswith(each[0]):
+            return [
+                f"Took cells such as {quoted([cell])} as lists of labels; "
+                "--task single-label keeps them whole."
+            ]
+    return []

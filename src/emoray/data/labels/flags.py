@@ -19,7 +19,7 @@ class FlagColumns:
 
     def scheme(self, task: Task | None, naming: Naming | None) -> tuple[Scheme, list[str]]:
         for name, states in zip(self._names, self._states.T, strict=True):
-            if (states == _OTHER).mean() > 0.5:
+            if (states == _OTHER).sum() > len(states) / 2:
                 raise UserError(
                     f"Column {name!r} does not hold flags such as 1 and 0. Give either one label "
                     "column, or one column of flags for each label."

@@ -1,16 +1,16 @@
 """Cells that hold several labels, told apart from labels that hold a comma."""
 
-import html
 import re
 from collections.abc import Collection, Iterable
 
 from emoray.data.cells import flag, is_number, key
-from emoray.data.names import names_label, words
+from emoray.data.names import names_several_labels
 from emoray.data.sheet import Cell
 from emoray.data.wording import quoted
 from emoray.errors import UserError
 
-_SEPARATORS = ",;|\n、，"
+# Rarest inside a name first.
+_SEPARATORS = "|\n;、，,"
 # These are common inside names too ("Sci/Tech", "very good"), so they need more evidence.
 _WEAK_SEPARATORS = " /+"
 _BRACKETED = re.compile(r"\s*(?:\[(.*)\]|\{(.*)\}|\((.*,.*|)\))\s*", re.DOTALL)
@@ -29,7 +29,7 @@ def split_cells(
     """
     texts = [cell for cell in cells if isinstance(cell, str) and cell.strip()]
     items: Items = {cell: cell for cell in cells if isinstance(cell, tuple)}
-    if all(re.fullmatch(r"\s*-?\d+,0+\s*", text) for text in texts):
+    if not several and all(re.fullmatch(r"\s*-?\d+,0+\s*", text) for text in texts):
         # 1.0, as a spreadsheet with decimal commas saves it.
         items |= {text: (text.partition(",")[0],) for text in texts}
     elif any(_is_written_list(text) and key(text) not in known for text in texts):
@@ -64,31 +64,33 @@ def _unbracket(text: str) -> tuple[str, ...]:
 
 
 def _unescape(item: str) -> str:
-    return re.sub(r"\\(?:u(\w{4})|(.))", lambda m: m[2] or html.unescape(f"&#x{m[1]};"), item)
+    return re.sub(r"\\(?:u([0-9a-c][0-9a-f]{3})|(.))", lambda m: m[2] or chr(int(m[1], 16)), item)
 
 
 def _separators(texts: list[str], known: set[str], column: str, several: bool | None) -> str:
+    """Find the marks that separate labels: those beside a label that also stands alone."""
     alone = known | {key(text) for text in texts}
-    plural = names_label(column) and not names_label(words(column)[-1] + "s")
-    found = ""
-    for separator in _SEPARATORS:
-        lists = {tuple(map(key, _split(text, separator))) for text in texts if separator in text}
-        parts = [part for each in lists for part in each]
-        if not parts:
-            continue
-        if (
-            ((several or plural) and not found)
-            or any(part in alone for part in parts)
-            or all(map(is_number, parts))
-        ):
-            found += separator
-        elif not found and len(set(parts)) < len(parts):
+    parts: dict[str, list[str]] = {}
+    for mark in _SEPARATORS:
+        if lists := {tuple(map(key, _split(text, mark))) for text in texts if mark in text}:
+            parts[mark] = [part for each in lists for part in each]
+    proven = ""
+    for mark, found in parts.items():
+        if alone.intersection(found) or all(map(is_number, found)):
+            proven += mark
+            alone.update(found)
+    if proven:
+        return proven
+    for mark, found in parts.items():
+        if several or names_several_labels(column):
+            return mark
+        if len(set(found)) < len(found):
+            example = quoted([next(text for text in texts if mark in text)])
             raise UserError(
-                f"Cells of column {column!r}, such as "
-                f"{quoted([next(text for text in texts if separator in text)])}, could be one "
-                "label or several. Add --task single-label or --task multi-label."
+                f"Cells of column {column!r}, such as {example}, could be one label or several. "
+                "Add --task single-label or --task multi-label."
             )
-    return found or next((s for s in _WEAK_SEPARATORS if _joins_labels(s, texts, alone)), "")
+    return next((mark for mark in _WEAK_SEPARATORS if _joins_labels(mark, texts, alone)), "")
 
 
 def _joins_labels(separator: str, texts: list[str], alone: set[str]) -> bool:
@@ -104,7 +106,8 @@ def _joins_labels(separator: str, texts: list[str], alone: set[str]) -> bool:
 def _without_vectors(items: Items) -> Items:
     """Turn vectors such as [0, 1, 1] into the ids that they set."""
     lengths = {len(each) for each in items.values()}
-    if len(lengths) != 1 or min(lengths) < 2:
+    # Alone, [0, 1] is a list of two ids.
+    if len(lengths) != 1 or min(lengths) < (2 if len(items) > 1 else 3):
         return items
     if any(flag(item) is None for each in items.values() for item in each):
         return items

@@ -1,4 +1,4 @@
-"""The names of label ids, from a file of names or from the data's own description."""
+"""The names of label ids, from a file that lists them."""
 
 import re
 from collections.abc import Collection
@@ -8,7 +8,9 @@ from typing import Any
 from emoray.data.cells import as_text, is_whole_number, key
 from emoray.data.formats.decoding import choose_encoding, open_text
 from emoray.data.formats.json_records import read_document
+from emoray.data.labels.scheme import Scheme
 from emoray.data.storage import Location
+from emoray.data.wording import counted, quoted
 from emoray.errors import UserError
 
 _ID_FIRST = re.compile(r"(?P<id>-?\d+)(\s*[\t,;:=]\s*|\.?\s+)(?P<name>\S.*)")
@@ -28,10 +30,6 @@ class Naming:
         if not self.names or len({key(name) for name in self.names} - {""}) < len(self.names):
             raise UserError(f"{self.origin} must list label names, each once, one on each line.")
 
-    @classmethod
-    def from_zero(cls, origin: str, names: list[str]) -> "Naming":
-        return cls(origin, names, [str(number) for number in range(len(names))])
-
     def by_id(self, used: Collection[str]) -> dict[str, str]:
         """Map ids to names, given the ids that the data uses."""
         if self.ids is not None:
@@ -46,6 +44,22 @@ class Naming:
                 f"it, as in '{min(numbers)} {self.names[0]}'."
             )
         return {str(number): name for number, name in enumerate(self.names, starts[0])}
+
+
+def name_labels(written: Scheme, naming: Naming) -> tuple[Scheme, list[str]]:
+    """Put the listed names, in their order, in place of the labels that the data has."""
+    used = {key(label): label for label in written.labels}
+    names = {key(name) for name in naming.names}
+    are_names = used.keys() <= names
+    are_ids = not are_names and all(map(is_whole_number, used))
+    if naming.guessed and not are_ids and not are_names:
+        return written, []
+    ids = naming.by_id(used) if are_ids or (naming.ids and names.isdisjoint(naming.ids)) else {}
+    if lacking := [label for each, label in used.items() if each not in names and each not in ids]:
+        raise UserError(f"{naming.origin} has no name for the labels {quoted(lacking)}. Add them.")
+    note = f"Took the names of {counted(len(names), 'label')} from {naming.origin}"
+    first = f": {next(iter(ids))} is {naming.names[0]!r}." if are_ids else "."
+    return Scheme(written.task, naming.names, ids), [note + first]
 
 
 def read_naming(location: Location, *, guessed: bool = False) -> Naming:

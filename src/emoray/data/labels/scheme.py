@@ -21,10 +21,11 @@ class Scheme:
     ids: dict[str, str] = field(default_factory=dict)
     """The label that each id in the data stands for."""
 
-    def positions(self) -> dict[str, int]:
+    def positions(self, *, by_id: bool = True) -> dict[str, int]:
+        """Each label's place in the order, by the key of its name or id."""
         by_name = {key(label): at for at, label in enumerate(self.labels)}
-        known_ids = {id_: key(name) for id_, name in self.ids.items() if key(name) in by_name}
-        return by_name | {id_: by_name[name] for id_, name in known_ids.items()}
+        ids = {id_: key(name) for id_, name in self.ids.items() if by_id and key(name) in by_name}
+        return by_name | {id_: by_name[name] for id_, name in ids.items()}
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,94 @@
+"""Reading labelled data against the labels of a model that is already trained."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from emoray.data.cells import is_whole_number, key
+from emoray.data.columns import choose_columns
+from emoray.data.corpus import Corpus, by_split_column, find_naming, load_sheets, require_rows
+from emoray.data.dataset import Dataset, Split
+from emoray.data.examples import label_reader, read_examples
+from emoray.data.labels.column import LabelColumn
+from emoray.data.labels.flags import FlagColumns
+from emoray.data.labels.naming import Naming
+from emoray.data.labels.scheme import Scheme
+from emoray.data.options import ReadOptions
+from emoray.data.sheet import Sheet
+from emoray.data.sources import open_source
+from emoray.data.wording import listed, quoted
+from emoray.errors import UserError
+
+_SAMPLE_ROWS = 200
+
+
+def read_held_out(source: Any, scheme: Scheme, options: ReadOptions) -> Corpus:
+    """Read a source's test split, or else its validation split, or else its only table."""
+    opened = open_source(source, options)
+    sheets = load_sheets(opened.tables("test", "validation"))
+    sheets = by_split_column(sheets).get("test", sheets)
+    first = require_rows(sheets[0])
+    columns = choose_columns(first, _expecting(first, scheme, options))
+    if naming := find_naming(opened, options):
+        reader = label_reader([(sheet, columns) for sheet in sheets], columns.labels)
+        scheme = _with_ids(scheme, naming, reader)
+    if len(columns.labels) > 1:
+        _require_flag_columns(first, columns.labels, scheme)
+    corpus = Corpus(scheme, columns, notes=[columns.describe(first.table)])
+    if len(opened.splits) > 1:
+        corpus.notes.insert(0, f"Read {listed(sheet.table.name for sheet in sheets)}.")
+    corpus.add("test", [read_examples(s, columns, columns.labels, scheme) for s in sheets])
+    return corpus
+
+
+def reorder_test_split(dataset: Dataset, scheme: Scheme) -> Split:
+    positions = scheme.positions(by_id=False)
+    if unknown := [label for label in dataset.labels if key(label) not in positions]:
+        raise UserError(f"The data has labels that the model does not: {quoted(unknown)}.")
+    targets = np.zeros((len(dataset.test), len(scheme.labels)), bool)
+    targets[:, [positions[key(label)] for label in dataset.labels]] = dataset.test.targets
+    return Split(dataset.test.texts, targets)
+
+
+def _with_ids(scheme: Scheme, naming: Naming, reader: LabelColumn | FlagColumns) -> Scheme:
+    """Let a file of names say what this data's ids stand for."""
+    as_in_training = scheme.ids and naming.names == scheme.labels and not naming.ids
+    unrelated = scheme.positions(by_id=False).keys().isdisjoint(map(key, naming.names))
+    if as_in_training or (unrelated and naming.guessed):
+        return scheme
+    if isinstance(reader, FlagColumns):
+        return replace(scheme, ids=reader.scheme(scheme.task, naming)[0].ids)
+    not_names = map(key, reader.targets(replace(scheme, ids={})).unknown)
+    used = [each for each in not_names if is_whole_number(each)]
+    return replace(scheme, ids=naming.by_id(used) if used else {})
+
+
+def _expecting(sheet: Sheet, scheme: Scheme, options: ReadOptions) -> ReadOptions:
+    """Point at the label columns where the model's labels show which they are."""
+    if options.label_columns:
+        return options
+    positions = scheme.positions()
+    found = [name for name in sheet.columns if key(name) in positions and sheet.table.has_header]
+    if len(found) < max(2, len(scheme.labels)):
+        # Numbers are no evidence, since any column of counts or flags has them.
+        names = {each for each in positions if not is_whole_number(each)}
+        found = [
+            name
+            for name, cells in sheet.columns.items()
+            if sum(key(str(cell)) in names for cell in cells[:_SAMPLE_ROWS])
+            > len(cells[:_SAMPLE_ROWS]) / 2
+        ]
+        if len(found) != 1:
+            return options
+    return options.model_copy(update={"label_columns": tuple(found)})
+
+
+def _require_flag_columns(sheet: Sheet, columns: list[str], scheme: Scheme) -> None:
+    positions = scheme.positions()
+    present = {positions.get(key(name)) for name in columns}
+    if lacking := [label for at, label in enumerate(scheme.labels) if at not in present]:
+        raise UserError(
+            f"{sheet.table.name} has no column of flags for {quoted(lacking)}. "
+            "It needs one for each of the model's labels."
+        )
