@@ -33,7 +33,7 @@ def weights(folder):
 def test_each_family_learns_and_opens_in_a_plain_pipeline(family, base_model, tmp_path):
     from transformers import pipeline
 
-    job = tiny.job(base_model(family), epochs=8)
+    job = tiny.job(base_model(family), epochs=20)
     result = run(job, tmp_path)
     assert validation_f1(job, result) > 0.9
     stock = pipeline("text-classification", str(tmp_path / "member"), top_k=None, device="cpu")

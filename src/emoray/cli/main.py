@@ -1,5 +1,6 @@
 """The `emoray` command. Commands import what is heavy only once they run."""
 
+import signal
 import sys
 
 import typer
@@ -27,6 +28,8 @@ for command in (train, predict, evaluate, inspect, combine, tune, baselines, ser
 
 
 def main() -> None:
+    # So that `kill` cleans up as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app()
     except (UserError, TrainingError, OSError) as error:

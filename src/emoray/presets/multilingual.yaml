@@ -1,10 +1,15 @@
-# Two small members, for a first result in minutes on a laptop.
+# For text that is not English. The linear member carries languages that the encoders barely know.
 training:
-  epochs: 2
-  min_steps: 150
+  epochs: 3
+  min_steps: 650
   max_steps: 3000
+  batch_size: 16
+  learning_rate: 1.2e-4
+  layers: 6
+  positive_weight_power: 0.5
   dropout: 0
   freeze_embeddings: true
 members:
-  - {name: minilm, model: sentence-transformers/all-MiniLM-L6-v2}
-  - {name: e5-small, model: intfloat/e5-small-v2, layers: 3}
+  - {name: mbert, model: google-bert/bert-base-multilingual-cased}
+  - {name: xlm-roberta, model: FacebookAI/xlm-roberta-base}
+  - linear

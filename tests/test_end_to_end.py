@@ -1,0 +1,154 @@
+"""A user's first hour, on real Ray: train, interrupt, resume, predict, evaluate and serve."""
+
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import grpc
+import httpx
+import numpy as np
+import pytest
+
+import emoray
+from tests import tiny
+from tests.commands import command, family, invoke, open_ports, running, survivors, wait_until
+
+TEXTS = ["i am so happy today", "the train was late and we feel livid", "lonely", "ünknown 😀"]
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory, base_model):
+    """A run that was interrupted and run again. Where strace is installed, it watched."""
+    root = tmp_path_factory.mktemp("first-hour")
+    config = root / "run.json"
+    members = [
+        {"name": "slow", "model": base_model("roberta"), "epochs": 60, "patience": None},
+        "linear",
+    ]
+    config.write_text(json.dumps({"training": {"checkpoint_seconds": 0.5}, "members": members}))
+    out, log, home = root / "run", root / "errors.txt", root / "home"
+    home.mkdir()
+    train = command("train", tiny.write_csv(root / "data.csv"), "--out", out, "--config", config)
+    seen = {"out": out, "home": home, "data": root / "data.csv", "calls": root / "calls.txt"}
+    environment = os.environ | {"HOME": str(home)}
+
+    with running(train, log, env=environment) as process:
+        # Held at its first checkpoint, so that the other member finishes first on any machine.
+        wait_until(
+            lambda: list(out.glob(".work/checkpoints/slow-*/checkpoint_*_*/*")), process, log
+        )
+        held = [p for p in family(process) if "RayTrainWorker" in " ".join(p.cmdline())]
+        held = [p for p in held if "slow-" in p.cwd()]
+        wait_until(lambda: "slow: training" in log.read_text(), process, log)
+        held[0].suspend()
+        wait_until(lambda: "linear: done" in log.read_text(), process, log)
+        seen["open ports"], everyone = open_ports(process), family(process)
+        held[0].resume()
+        os.killpg(process.pid, signal.SIGINT)
+        seen["interrupted"] = process.wait(60), log.read_text(), survivors(everyone)
+    assert not (out / "model").exists()
+
+    watch = ["strace", "-f", "--seccomp-bpf", "-e", "trace=connect,sendto", "-o", seen["calls"]]
+    arguments = watch + train if shutil.which("strace") else train
+    seen["resumed"] = subprocess.run(
+        arguments, capture_output=True, text=True, env=environment, timeout=400
+    )
+    assert seen["resumed"].returncode == 0, seen["resumed"].stderr
+    return seen
+
+
+def test_ctrl_c_ends_everything_quietly(trained):
+    status, errors, left = trained["interrupted"]
+    assert (status, left) == (130, [])
+    assert "Traceback" not in errors
+
+
+def test_the_same_command_resumes_and_keeps_finished_members(trained):
+    errors = trained["resumed"].stderr
+    assert "Resuming slow." in errors
+    assert "linear: reused" in errors
+    assert "step 1 of" not in errors
+    assert not (trained["out"] / ".work").exists()
+
+
+def test_scores_are_printed_and_rays_chatter_is_logged(trained):
+    for name in ("slow", "linear", "credibility"):
+        assert re.search(rf"^{name} .* \d+\.\d", trained["resumed"].stdout, re.MULTILINE)
+    assert "Ray" not in trained["resumed"].stderr
+    assert "Ray" in (trained["out"] / "logs" / "ray.log").read_text()
+    assert list((trained["out"] / "logs" / "tensorboard" / "slow").iterdir())
+
+
+def test_training_listens_on_loopback_and_leaves_the_home_folder_alone(trained):
+    assert trained["open ports"] == []
+    assert not (trained["home"] / ".ray").exists()
+
+
+def test_training_contacts_no_other_host(trained):
+    if not trained["calls"].exists():
+        pytest.skip("needs strace")
+    calls = trained["calls"].read_text()
+    addresses = set(re.findall(r'(?:inet_addr\(|AF_INET6, )"([^"]+)"', calls))
+    assert "127.0.0.1" in {address.removeprefix("::ffff:") for address in addresses}
+    assert addresses <= {"127.0.0.1", "::ffff:127.0.0.1", "::1"}
+    assert "htons(53)" not in calls
+
+
+def scores_of(predictions, labels):
+    return [[prediction["scores"][label] for label in labels] for prediction in predictions]
+
+
+def test_python_the_command_line_and_http_agree(trained, tmp_path):
+    model, log = emoray.load(trained["out"]), tmp_path / "errors.txt"
+    expected = model.predict_proba(TEXTS)
+    assert model.predict(TEXTS[:3]) == ["joy", "anger", "sadness"]
+    lines = invoke("predict", trained["out"], *TEXTS, "--json").stdout.splitlines()
+    np.testing.assert_allclose(scores_of(map(json.loads, lines), model.labels), expected, atol=1e-4)
+
+    serve = command("serve", trained["out"], "--port", 0)
+    with running(serve, log, env=os.environ | {"EMORAY_API_KEY": "sesame"}) as process:
+        url = wait_until(lambda: re.search(r"http://\S+classify", log.read_text()), process, log)[0]
+
+        def post(texts, key="sesame", **more):
+            headers = {"Authorization": f"Bearer {key}"}
+            body = {"texts": texts, **more}
+            return httpx.post(url, json=body, headers=headers, timeout=60, trust_env=False)
+
+        with ThreadPoolExecutor(16) as clients:
+            replies = list(clients.map(lambda text: post([text]).json(), TEXTS * 8))
+        answers = [reply["predictions"][0] for reply in replies]
+        np.testing.assert_allclose(
+            scores_of(answers, model.labels), np.tile(expected, (8, 1)), atol=1e-4
+        )
+        assert {reply["model"] for reply in replies} == {model.manifest.id}
+        explained = post(TEXTS, explain=True).json()["predictions"]
+        assert [vote["name"] for vote in explained[0]["members"]] == ["slow", "linear"]
+        assert post(TEXTS, key="guess").status_code == 401
+
+        everyone = family(process)
+        titles = " ".join(" ".join(each.cmdline()) for each in everyone)
+        assert "member-slow" in titles and "member-linear" in titles
+        # Ray gives each replica one port on every interface, which its token must guard.
+        for _, port in open_ports(process):
+            with grpc.insecure_channel(f"127.0.0.1:{port}") as channel:
+                with pytest.raises(grpc.RpcError) as refusal:
+                    channel.unary_unary("/ray.serve.ASGIService/HandleRequest")(b"", timeout=20)
+                assert refusal.value.code() == grpc.StatusCode.UNAUTHENTICATED
+
+        process.terminate()
+        assert (process.wait(30), survivors(everyone)) == (0, [])
+    assert "Traceback" not in log.read_text()
+
+
+def test_evaluate_scores_what_predict_gives(trained):
+    from sklearn.metrics import f1_score
+
+    texts, labels = zip(*tiny.rows(300), strict=True)
+    predicted = emoray.load(trained["out"]).predict(texts)
+    printed = json.loads(invoke("evaluate", trained["out"], trained["data"], "--json").stdout)
+    expected = f1_score([own[0] for own in labels], predicted, average="macro")
+    assert printed["scores"]["macro-f1"]["value"] == pytest.approx(expected)
