@@ -5,9 +5,20 @@ from collections.abc import Iterable, Sequence
 from rich.table import Column, Table
 
 from emoray.cli.output import stdout
+from emoray.evaluation.baselines import BaselineRow, MethodResult
 from emoray.evaluation.metrics import Metric
-from emoray.evaluation.report import Report
-from emoray.evaluation.wording import METRIC_NAMES, percent, whole
+from emoray.evaluation.ranking import RankingRow
+from emoray.evaluation.report import BaseReport, Report
+from emoray.evaluation.wording import (
+    METHOD_NAMES,
+    METRIC_NAMES,
+    MISSING,
+    duration,
+    percent,
+    size,
+    whole,
+)
+from emoray.runs.baselines import ADAPTER_FOLDER
 from emoray.runs.folder import RunFolder
 
 
@@ -50,5 +61,54 @@ def print_report(report: Report, folder: RunFolder) -> None:
         )
         for row in report.subsets:
             stdout.print(f"{row.name}: {', '.join(row.members)}")
+    _print_baselines(report)
     stdout.print(f"\n{report.reason}\n\n{report.verdict}\n")
-    stdout.print(f"Model:  {folder.model}\nReport: {folder.report_page}", soft_wrap=True)
+    stdout.print(f"Model:  {folder.shown(folder.model)}", soft_wrap=True)
+    _print_places(report, folder)
+
+
+def print_comparison(report: BaseReport, folder: RunFolder) -> None:
+    """The report of a folder that holds baselines, and perhaps an ensemble."""
+    if isinstance(report, Report):
+        print_report(report, folder)
+        return
+    _print_baselines(report)
+    stdout.print(f"\n{report.verdict}\n")
+    _print_places(report, folder)
+
+
+def _print_places(report: BaseReport, folder: RunFolder) -> None:
+    stdout.print(f"Report: {folder.shown(folder.report_page)}", soft_wrap=True)
+    for row in report.baselines:
+        if "lora" in row.methods:
+            adapter = folder.baselines / row.name / ADAPTER_FOLDER
+            stdout.print(f"Adapter: {folder.shown(adapter)}", soft_wrap=True)
+
+
+def _print_baselines(report: BaseReport) -> None:
+    """A line for each model and method, which fits a terminal better than the page's columns."""
+    if not report.baselines:
+        return
+
+    def line(
+        name: str, method: str, result: MethodResult | RankingRow, *training: str
+    ) -> list[str]:
+        score = percent(result.scores[report.metric].value)
+        return [name, method, score, *training, whole(result.texts_per_second)]
+
+    def costs(row: BaselineRow | RankingRow, trained: bool = True) -> list[str]:
+        spent = [str(row.tuning_trials), duration(row.train_seconds)]
+        return [size(row.parameters), *(spent if trained else [MISSING, MISSING])]
+
+    lines = []
+    if isinstance(report, Report):
+        lines.append(line("the model that ships", "trained", report.chosen, *costs(report.chosen)))
+    for row in report.baselines:
+        for method, result in row.methods.items():
+            lines.append(
+                line(row.name, METHOD_NAMES[method], result, *costs(row, method == "lora"))
+            )
+        if row.error:
+            lines.append([row.name, "failed"])
+    headers = [METRIC_NAMES[report.metric], "size", "trials", "training", "texts/s"]
+    print_table([f"{report.split} split", "", *headers], lines, words=2)

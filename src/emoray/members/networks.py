@@ -1,6 +1,6 @@
 """A `transformers` classifier as a module from token ids to logits."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -37,10 +37,15 @@ class SortedNetwork(PaddedNetwork):
 
     def forward(self, texts: Sequence[Tokens]) -> Tensor:
         budget = _SORTED_TOKEN_BUDGET.get(self.model.device.type, _ACCELERATOR_TOKEN_BUDGET)
-        batches = under_budget(texts, budget)
-        padded = super().forward
-        logits = torch.cat([padded([texts[row] for row in rows]) for rows in batches])
-        return logits[torch.cat([torch.from_numpy(rows) for rows in batches]).argsort()]
+        return in_parts(super().forward, budget, texts)
+
+
+def in_parts(
+    network: Callable[[Sequence[Tokens]], Tensor], token_budget: int, texts: Sequence[Tokens]
+) -> Tensor:
+    batches = under_budget(texts, token_budget)
+    logits = torch.cat([network([texts[row] for row in rows]) for rows in batches])
+    return logits[torch.cat([torch.from_numpy(rows) for rows in batches]).argsort()]
 
 
 class UnpaddedNetwork(nn.Module):

@@ -63,7 +63,7 @@ def open_classifier(job: Job, dtype: torch.dtype) -> tuple[Any, Any]:
 
 
 def _start_from_label_shares(job: Job, model: Any) -> None:
-    """Otherwise the first steps go to learning that most labels are rare, and spoil the features."""
+    """Else the first steps go to learning that most labels are rare, and spoil the features."""
     head = [module for module in model.modules() if isinstance(module, torch.nn.Linear)][-1]
     if head.bias is not None and head.bias.shape == (len(job.labels),):
         shares = (job.train.targets.sum(axis=0) + 1) / (len(job.train) + 2)

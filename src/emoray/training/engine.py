@@ -14,6 +14,9 @@ from emoray.members.batches import Tokens
 from emoray.members.neural import half_precision
 from emoray.training.worker import Worker
 
+STATE_FILE = "engine.pt"
+"""The trained weights, which any engine can resume from, then the state of `TorchEngine`."""
+
 _DTYPES = {"fp32": None, "bf16": torch.bfloat16, "fp16": torch.float16}
 
 
@@ -108,10 +111,11 @@ class TorchEngine:
     def save(self, folder: Path) -> None:
         if self._rank == 0:
             state = self._trained, self._optimizer.state_dict(), self._scaler.state_dict()
-            torch.save(state, folder / "engine.pt")
+            torch.save(state, folder / STATE_FILE)
 
     def load(self, folder: Path) -> None:
-        weights, optimizer, scaler = torch.load(folder / "engine.pt", "cpu", weights_only=True)
+        weights, optimizer, scaler = torch.load(folder / STATE_FILE, "cpu", weights_only=True)
         self.set_trained_weights(weights)
-        self._optimizer.load_state_dict(optimizer)
-        self._scaler.load_state_dict(scaler)
+        if optimizer:
+            self._optimizer.load_state_dict(optimizer)
+            self._scaler.load_state_dict(scaler)

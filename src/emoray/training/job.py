@@ -6,6 +6,7 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 
+from emoray.config.language_models import LoraResources
 from emoray.config.schema import MemberConfig, Resources
 from emoray.data.dataset import Split
 from emoray.members.pretrained import BaseModel
@@ -41,10 +42,12 @@ class Job:
     def key(self) -> str:
         """Equal for two jobs only if one's result can stand for the other's."""
         elsewhere = {*Resources.model_fields, "model", "revision"}
+        lora = self.member.lora.model_copy(update=LoraResources().model_dump())
+        member = self.member.model_copy(update={"lora": lora})
         described: list[object] = [
             # Without defaults, so that a release that adds a setting retrains nothing.
-            self.member.model_dump(exclude=elsewhere, exclude_defaults=True),
-            self.base and [self.base.source, self.base.revision],
+            member.model_dump(exclude=elsewhere, exclude_defaults=True),
+            self.base and self.base.identity,
             [self.task.name, self.labels, self.train.fingerprint(), self.validation.fingerprint()],
             [self.to_score, self.run_seed],
         ]
@@ -84,6 +87,9 @@ class Job:
         if self.member.learning_rate is not None:
             return self.member.learning_rate
         assert self.base is not None
+        if self.member.kind == "lora":
+            # The usual 2e-4 for a 7B model. Adapters of narrower ones need more.
+            return min(2e-4 * math.sqrt(4096 / self.base.width), 3e-3)
         # Gives the rates known to work: 2e-4 for MiniLM-L6, 5e-5 for base and 2e-5 for large.
         return min(0.46 / (self.base.width * self.layers), 3e-3)
 
@@ -95,7 +101,11 @@ class Job:
     @property
     def cost(self) -> float:
         """In proportion to the training time."""
-        return self.layer_parameters * self.tokens_per_text * self.steps * self.member.batch_size
+        texts: float = self.steps * self.member.batch_size
+        if self.member.kind == "prompt":
+            # A forward pass is a third of a training step's work.
+            texts = sum(map(len, self.to_score.values())) * (1 + self.member.prompt.shots) / 3
+        return self.layer_parameters * self.tokens_per_text * texts
 
 
 def _digest(value: object) -> str:

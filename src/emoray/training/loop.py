@@ -15,6 +15,7 @@ from emoray.errors import TrainingError
 from emoray.evaluation.metrics import scores
 from emoray.evaluation.records import CurvePoint
 from emoray.members.batches import under_budget
+from emoray.members.decoders import TOKENS_AT_ONCE
 from emoray.members.neural import token_budget
 from emoray.members.tokenizer import Tokenizer
 from emoray.training import schedule
@@ -114,7 +115,10 @@ class Loop:
     @torch.no_grad()
     def _validation_logits(self) -> Tensor:
         tokens, worker = self._validation_tokens, self._worker
-        batches = under_budget(tokens, token_budget(self._device))
+        budget = token_budget(self._device)
+        if self._job.member.kind == "lora":
+            budget = min(budget, TOKENS_AT_ONCE)
+        batches = under_budget(tokens, budget)
         logits = torch.zeros(self._validation.targets.shape, device=self._device)
         self._network.eval()
         # Every rank makes equally many calls, because sharded weights are gathered in each.

@@ -6,7 +6,7 @@ from typing import Literal
 
 from emoray.evaluation.records import CurvePoint
 
-Stage = Literal["waiting", "loading", "training", "scoring", "done", "reused", "failed"]
+Stage = Literal["waiting", "loading", "training", "scoring", "done", "reused", "stopped", "failed"]
 
 
 @dataclass(frozen=True)
