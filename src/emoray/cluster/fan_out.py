@@ -1,16 +1,23 @@
 """Run jobs side by side: as many as the hardware holds, longest first."""
 
-from collections.abc import Sequence
+import time
+from collections.abc import Collection, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
+import psutil
 import ray
-from ray.train import TrainingFailedError
+from ray.train import Checkpoint
 
 from emoray.cluster.board import Board
-from emoray.cluster.placement import Hardware, Placement, place, total
-from emoray.cluster.ray_log import LOG
+from emoray.cluster.hardware import GIGABYTE, cluster_nodes, total
+from emoray.cluster.nodes import on_node, this_node
+from emoray.cluster.placement import Placement, place, refusals
+from emoray.cluster.recovery import fit_with_retries
+from emoray.cluster.storage import Storage
+from emoray.cluster.supplies import Supplies
 from emoray.cluster.trainer import make_trainer
 from emoray.errors import TrainingError, UserError
 from emoray.runs.folder import RunFolder
@@ -20,33 +27,35 @@ from emoray.training.job import Job
 from emoray.training.worker import Progress
 
 _POLL_SECONDS = 0.5
+_GRACE_SECONDS = 5
+# Ray Train starts several processes beside the driver for each run.
+_DRIVER_BYTES_PER_RUN = 1.5 * GIGABYTE
 
 
-def cluster_nodes() -> list[Hardware]:
-    resources = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-    return [Hardware(r.get("CPU", 0), r.get("GPU", 0), r.get("memory", 0)) for r in resources]
-
-
-def run_jobs(jobs: Sequence[Job], folder: RunFolder, show: ShowProgress) -> dict[str, Exception]:
+def run_jobs(
+    jobs: Sequence[Job], folder: RunFolder, storage: Storage, show: ShowProgress
+) -> dict[str, Exception]:
     """Leave each job's result in `folder`. One that fails stops no other; give those by name."""
     nodes = cluster_nodes()
-    waiting, free = place(jobs, nodes), total(nodes)
+    failures = refusals(jobs, nodes)
+    show(dict.fromkeys(failures, Progress("failed")))
+    waiting, free = place([job for job in jobs if job.name not in failures], nodes), total(nodes)
+    starting = Progress("loading" if all(node.running for node in nodes) else "waiting")
     show({placement.job.name: Progress("waiting") for placement in waiting})
-    # On the driver's node, so that it outlives any worker's.
-    here = {"ray.io/node-id": ray.get_runtime_context().get_node_id()}
-    board = ray.remote(num_cpus=0, label_selector=here)(Board).remote()
+    board, supplies = start_board(), Supplies(storage)
     running: dict[Future[None], Placement] = {}
-    failures: dict[str, Exception] = {}
     with ThreadPoolExecutor(len(jobs)) as threads, CurveWriter(folder.logs) as curves:
         try:
             while waiting or running:
-                # Waiting runs are held back here, because each costs Ray several processes.
                 for placement in list(waiting):
-                    if free.holds(placement.each) >= placement.workers:
+                    fits = free.holds(placement.each) >= placement.workers
+                    if fits and len(running) < most_runs_at_once():
                         waiting.remove(placement)
                         free = free.plus(placement.each, -placement.workers)
-                        running[threads.submit(_run, placement, folder, board)] = placement
-                        show({placement.job.name: Progress("loading")})
+                        running[threads.submit(_run, placement, folder, supplies, board)] = (
+                            placement
+                        )
+                        show({placement.job.name: starting})
                 ended, _ = wait(running, _POLL_SECONDS, FIRST_COMPLETED)
                 progress, points = ray.get(board.take.remote())
                 curves.write(points)
@@ -61,29 +70,45 @@ def run_jobs(jobs: Sequence[Job], folder: RunFolder, show: ShowProgress) -> dict
                         failures[job.name], progress[job.name] = error, Progress("failed")
                 show(progress)
         finally:
-            _abort(board, running)
+            abort(board, running)
     return failures
 
 
-def _run(placement: Placement, folder: RunFolder, board: Any) -> None:
+def most_runs_at_once() -> int:
+    return max(2, int(psutil.virtual_memory().total // _DRIVER_BYTES_PER_RUN))
+
+
+def start_board() -> Any:
+    # On the caller's node, so that it outlives any worker's.
+    return on_node(this_node(), Board).remote()
+
+
+def fit(placement: Placement, supplies: Supplies, board: Any, log_name: str) -> Checkpoint:
+    """Run one job to its end. The checkpoint holds its result."""
+    job, trainer = placement.job, partial(make_trainer, placement, supplies, board)
     try:
-        result = make_trainer(placement, str(folder.checkpoints), board).fit()
-    except TrainingFailedError as error:
-        LOG.error("%s failed: %s", placement.job.name, error)
-        cause = str(error).strip().splitlines()[-1]
-        raise TrainingError(f"{cause} (see {folder.ray_log})") from error
-    if result.return_value is not None:
-        raise result.return_value
+        return fit_with_retries(trainer, job.name, job.key, supplies.storage, board)
+    except TrainingError as error:
+        raise TrainingError(f"{error} (see {log_name})") from error
+
+
+def _run(placement: Placement, folder: RunFolder, supplies: Supplies, board: Any) -> None:
+    result = fit(placement, supplies, board, folder.shown(folder.ray_log))
     with folder.receiving(placement.job) as place:
-        result.checkpoint.to_directory(place)
+        result.to_directory(place)
 
 
-def _abort(board: Any, running: dict[Future[None], Placement]) -> None:
+def abort(board: Any, running: Collection[Future[Any]], grace: float = _GRACE_SECONDS) -> None:
     """End the runs that are left, whose threads would otherwise keep the process alive."""
+    deadline = time.monotonic() + grace
     # Again and again, because a run that has only just started is not yet on the board.
     while not all(future.done() for future in running):
         with suppress(ray.exceptions.RayError):
-            for controller in ray.get(board.controllers.remote()):
-                controller.abort.remote()
+            for controller in ray.get(board.close.remote()):
+                # One that is waiting for a node hears nothing.
+                if time.monotonic() > deadline:
+                    ray.kill(controller)
+                else:
+                    controller.abort.remote()
         wait(running, _POLL_SECONDS)
     ray.kill(board)

@@ -1,35 +1,19 @@
 """What each job asks of the hardware, and whether it can ever get it."""
 
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from emoray.cluster.hardware import GIGABYTE, Hardware, total
 from emoray.errors import UserError
 from emoray.training.job import Job
+from emoray.training.sizing import Machines, needs
 
-_GIGABYTE = 2**30
-_PROCESS_BYTES = _GIGABYTE
+_PROCESS_BYTES = GIGABYTE
 _WIDTH_PER_USEFUL_CPU = 48
-
-
-@dataclass(frozen=True)
-class Hardware:
-    """What a node has, or what a worker takes."""
-
-    cpus: float
-    gpus: float
-    memory: float
-
-    def holds(self, worker: "Hardware") -> int:
-        pairs = (self.cpus, worker.cpus), (self.gpus, worker.gpus), (self.memory, worker.memory)
-        return min(math.floor(have / need + 1e-6) for have, need in pairs if need)
-
-    def plus(self, other: "Hardware", times: float = 1) -> "Hardware":
-        return Hardware(
-            self.cpus + times * other.cpus,
-            self.gpus + times * other.gpus,
-            self.memory + times * other.memory,
-        )
+_LANGUAGE_MODELS = "lora", "prompt"
+_GPU_SHARES = 0.25, 0.5
+# Nothing holds a member to its share of a GPU, so the estimate gets room to be wrong.
+_SHARING_MARGIN = 1.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,81 +21,129 @@ class Placement:
     job: Job
     workers: int
     each: Hardware
-
-
-def total(nodes: Sequence[Hardware]) -> Hardware:
-    result = Hardware(0, 0, 0)
-    for node in nodes:
-        result = result.plus(node)
-    return result
+    """Its memory figures are estimates."""
 
 
 def place(jobs: Sequence[Job], nodes: Sequence[Hardware]) -> list[Placement]:
     """Give each job its share, longest first."""
-    jobs = sorted(jobs, key=lambda job: -job.cost)
-    has_gpus = any(node.gpus for node in nodes)
-    gpus = {job.name: _gpus(job, has_gpus) for job in jobs}
-    cpus = _share_cpus(jobs, gpus, nodes)
-    # The estimate only limits how many run at once; it is too rough to refuse a job by.
-    most_memory = max(node.memory for node in nodes)
-    placements = []
-    for job in jobs:
-        workers = _workers(job)
-        memory = min(memory_estimate(job), most_memory / workers)
-        placement = Placement(job, workers, Hardware(cpus[job.name], gpus[job.name], memory))
+    if not nodes:
+        raise UserError(
+            "No node of this cluster offers a CPU, and it names none that it could start. "
+            "Start a worker node, and run this on the head with `ray job submit`."
+        )
+    least = [_least(job, nodes) for job in sorted(jobs, key=lambda job: -job.cost)]
+    for placement in least:
         _check_fits(placement, nodes)
-        placements.append(placement)
-    return placements
+    used = _nodes_used(least, nodes)
+    return _share_cpus(_share_gpus(least, used), used)
 
 
-def memory_estimate(job: Job) -> float:
+def refusals(jobs: Sequence[Job], nodes: Sequence[Hardware]) -> dict[str, Exception]:
+    """The language models that the hardware cannot hold. They stop no other job."""
+    refused: dict[str, Exception] = {}
+    for job in jobs:
+        try:
+            if nodes and job.member.kind in _LANGUAGE_MODELS:
+                _check_fits(_least(job, nodes), nodes)
+        except UserError as error:
+            refused[job.name] = error
+    return refused
+
+
+def memory_estimate(job: Job, longer_texts: float = 1) -> float:
     """Bytes for one worker: weights, gradients, Adam's state, the best copy and activations."""
     if job.base is None:
         return _PROCESS_BYTES
     embeddings = job.base.vocabulary * job.base.width
     weights = 22 * job.layer_parameters + (4 if job.member.freeze_embeddings else 22) * embeddings
     texts = job.member.micro_batch_size or job.member.batch_size / job.member.workers
-    activations = 80 * texts * job.tokens_per_text * job.base.width * job.layers
-    return _PROCESS_BYTES + weights + activations
+    tokens = texts * min(longer_texts * job.tokens_per_text, job.member.max_length)
+    return _PROCESS_BYTES + weights + 80 * tokens * job.base.width * job.layers
 
 
-def _workers(job: Job) -> int:
-    return job.member.workers if job.base else 1
-
-
-def _gpus(job: Job, has_gpus: bool) -> float:
+def _least(job: Job, nodes: Sequence[Hardware]) -> Placement:
+    """The least that the job can run on, whichever of the GPUs it gets."""
+    member, most_memory = job.member, max(node.memory for node in nodes)
+    smallest_gpu = min((node.gpu_memory for node in nodes if node.gpus), default=0)
+    gpus = float(smallest_gpu > 0) if member.gpus is None else member.gpus
     if job.base is None:
-        return 0
-    return float(has_gpus) if job.member.gpus is None else job.member.gpus
+        workers, gpus, memory, gpu_memory = 1, 0, memory_estimate(job), 0.0
+    elif member.kind in _LANGUAGE_MODELS:
+        machines = Machines(
+            int(total(nodes).gpus) if gpus else 0, smallest_gpu or None, most_memory
+        )
+        need = needs(job, machines)
+        workers, memory, gpu_memory = need.workers, need.memory, smallest_gpu * gpus
+    else:
+        workers, memory = member.workers, memory_estimate(job)
+        gpu_memory = memory_estimate(job, longer_texts=2)
+        if gpus and member.gpus is None and workers == 1:
+            room = gpu_memory * _SHARING_MARGIN / smallest_gpu
+            gpus = next((share for share in _GPU_SHARES if share >= room), 1)
+    # The estimate only limits how many run at once; it is too rough to refuse a job by.
+    memory = min(memory, most_memory / workers)
+    return Placement(job, workers, Hardware(member.cpus or 1, gpus, memory, gpu_memory))
 
 
-def _share_cpus(
-    jobs: Sequence[Job], gpus: dict[str, float], nodes: Sequence[Hardware]
-) -> dict[str, int]:
-    """One CPU for each worker, and the spare ones to whichever job would otherwise end last."""
-    cpus = {job.name: job.member.cpus or 1 for job in jobs}
-    # The linear member is over in seconds, so no CPU is kept for it.
-    spare = total(nodes).cpus - sum(cpus[job.name] * _workers(job) for job in jobs if job.base)
-    flexible = [job for job in jobs if not job.member.cpus and not gpus[job.name]]
+def _demand(placements: Sequence[Placement]) -> Hardware:
+    # The linear member is over in seconds, so nothing is kept for it.
+    return total([p.each for p in placements if p.job.base for _ in range(p.workers)])
 
-    def can_grow(job: Job) -> bool:
-        more, workers = cpus[job.name] + 1, _workers(job)
-        if job.base is None or more > job.base.width / _WIDTH_PER_USEFUL_CPU:
+
+def _nodes_used(placements: Sequence[Placement], nodes: Sequence[Hardware]) -> list[Hardware]:
+    """Spare hardware is shared out only on these, so that no node starts for the sake of it."""
+    demand, used = _demand(placements), [node for node in nodes if node.running]
+    for node in nodes:
+        have = total(used)
+        if not node.running and (
+            have.cpus < demand.cpus or (have.gpus < demand.gpus and node.gpus)
+        ):
+            used.append(node)
+    return used
+
+
+def _share_gpus(placements: Sequence[Placement], nodes: Sequence[Hardware]) -> list[Placement]:
+    """Members share a GPU only for want of more: spare ones go to whichever would end last."""
+    gpus = {p: p.each.gpus for p in placements}
+    spare = total(nodes).gpus - _demand(placements).gpus
+    flexible = [p for p in placements if p.job.member.gpus is None]
+    while growing := [p for p in flexible if 0 < gpus[p] < 1 and gpus[p] <= spare]:
+        slowest = max(growing, key=lambda p: p.job.cost / gpus[p])
+        spare -= gpus[slowest]
+        gpus[slowest] *= 2
+    return [replace(p, each=replace(p.each, gpus=gpus[p])) for p in placements]
+
+
+def _share_cpus(placements: Sequence[Placement], nodes: Sequence[Hardware]) -> list[Placement]:
+    """Spare CPUs go to whichever job would otherwise end last."""
+    cpus = {p: p.each.cpus for p in placements}
+    spare = total(nodes).cpus - _demand(placements).cpus
+    flexible = [p for p in placements if not p.job.member.cpus and not p.each.gpus]
+
+    def can_grow(placement: Placement) -> bool:
+        more, base = cpus[placement] + 1, placement.job.base
+        if base is None or more > base.width / _WIDTH_PER_USEFUL_CPU:
             return False
-        return workers <= min(spare, sum(node.cpus // more for node in nodes))
+        return placement.workers <= min(spare, sum(node.cpus // more for node in nodes))
 
     while growing := list(filter(can_grow, flexible)):
-        slowest = max(growing, key=lambda job: job.cost / cpus[job.name] / _workers(job))
-        cpus[slowest.name] += 1
-        spare -= _workers(slowest)
-    return cpus
+        slowest = max(growing, key=lambda p: p.job.cost / cpus[p] / p.workers)
+        cpus[slowest] += 1
+        spare -= slowest.workers
+    return [replace(p, each=replace(p.each, cpus=cpus[p])) for p in placements]
 
 
 def _check_fits(placement: Placement, nodes: Sequence[Hardware]) -> None:
-    each, whole = placement.each, total(nodes)
+    name, each, whole = placement.job.name, placement.each, total(nodes)
+    if each.gpus > 1 or (0 < each.gpus < 1 and placement.workers > 1):
+        raise UserError(
+            f"{name} asks for {each.gpus:g} GPUs for each of {placement.workers} worker(s). "
+            "To train on several GPUs, set `gpus: 1` and give their number as `workers`."
+        )
     if sum(node.holds(each) for node in nodes) < placement.workers:
         raise UserError(
-            f"{placement.job.name} can never start: it asks for {placement.workers} worker(s) with "
-            f"{each.cpus:g} CPU(s) and {each.gpus:g} GPU(s) each, and Ray has {whole.cpus:g} CPU(s) "
-            f"and {whole.gpus:g} GPU(s) on {len(nodes)} node(s). Lower `workers`, `cpus` or `gpus`."
+            f"{name} can never start: it asks for {placement.workers} worker(s) with "
+            f"{each.cpus:g} CPU(s) and {each.gpus:g} GPU(s) each, and Ray has at most "
+            f"{whole.cpus:g} CPU(s) and {whole.gpus:g} GPU(s) on {len(nodes)} node(s). "
+            "Lower `workers`, `cpus` or `gpus`."
         )

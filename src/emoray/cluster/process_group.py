@@ -12,6 +12,8 @@ import ray
 from ray.train.torch import TorchConfig
 from ray.train.torch import config as stock
 
+from emoray.cluster.nodes import this_node
+
 
 @dataclass
 class PrivateTorchConfig(TorchConfig):
@@ -22,12 +24,13 @@ class PrivateTorchConfig(TorchConfig):
 
 class _Backend(stock._TorchBackend):
     def on_start(self, worker_group: Any, backend_config: TorchConfig) -> None:
-        if len(set(worker_group.execute(_node))) > 1:
+        if len(set(worker_group.execute(this_node))) > 1:
             super().on_start(worker_group, backend_config)
             return
         worker_group.execute(stock._set_torch_distributed_env_vars)
         meeting = f"file://{worker_group.execute_single(0, _meeting_file)}"
-        size, backend, timeout = len(worker_group), backend_config.backend, backend_config.timeout_s
+        size, timeout = len(worker_group), backend_config.timeout_s
+        backend = "nccl" if worker_group.get_resources_per_worker().get("GPU") else "gloo"
         join = stock._setup_torch_process_group
         ray.get(
             [
@@ -35,10 +38,6 @@ class _Backend(stock._TorchBackend):
                 for rank in range(size)
             ]
         )
-
-
-def _node() -> str:
-    return str(ray.get_runtime_context().get_node_id())
 
 
 def _meeting_file() -> str:

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from emoray.errors import TrainingError, UserError
 from emoray.runs.folder import RunFolder
@@ -10,7 +12,10 @@ from emoray.runs.request import Request
 from emoray.runs.view import ShowProgress, View, finished_progress
 from emoray.training.job import Job
 
-_TRAIN_ENVIRONMENT = {
+if TYPE_CHECKING:
+    from emoray.cluster.storage import Storage
+
+TRAIN_ENVIRONMENT = {
     # At the default of 2 s, every report and every change of state waits that long.
     "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.25",
     # Each run would start one more process for it.
@@ -43,8 +48,18 @@ class Run:
         from emoray.cluster.session import ray_session
 
         address, log = self.request.address, self.request.folder.ray_log
-        self._stack.enter_context(ray_session(address, log, _TRAIN_ENVIRONMENT))
+        self._stack.enter_context(ray_session(address, log, TRAIN_ENVIRONMENT))
         self._connected = True
+
+    @cached_property
+    def storage(self) -> "Storage":
+        """The place for Ray's checkpoints, once every running node has shown that it has access."""
+        self.connect()
+        from emoray.cluster.storage import Storage
+
+        storage = Storage.of(self.request.folder)
+        storage.check_everywhere()
+        return storage
 
     def finish(self, jobs: Sequence[Job]) -> dict[str, Exception]:
         """Run those that the folder has no result for. Give the ones that failed, by name."""
@@ -60,10 +75,10 @@ class Run:
         raise_failures(self.finish(jobs))
 
     def _run(self, jobs: list[Job], folder: RunFolder, show: ShowProgress) -> dict[str, Exception]:
-        self.connect()
+        storage = self.storage
         from emoray.cluster.fan_out import run_jobs
 
-        return run_jobs(jobs, folder, show)
+        return run_jobs(jobs, folder, storage, show)
 
     def _say_what_resumes(self, jobs: Sequence[Job]) -> None:
         left = self.request.folder.unfinished_keys()

@@ -14,6 +14,7 @@ from unittest import mock
 import ray
 from ray._private import ray_constants, services
 
+from emoray.cluster.credentials import lend_credentials
 from emoray.cluster.ray_log import ray_output_to
 from emoray.errors import UserError
 
@@ -47,11 +48,17 @@ def ray_session(
             address = address or os.environ.get("RAY_ADDRESS")
             private = address in (None, "", "local")
             stack.enter_context(_private_ray(local) if private else _cluster(str(address)))
+        stack.enter_context(lend_credentials())
         yield
 
 
 @contextmanager
 def _cluster(address: str) -> Iterator[None]:
+    if "://" in address:
+        raise UserError(
+            f"emoray cannot drive Ray through {address} (from --address or RAY_ADDRESS). On a node "
+            "of the cluster, give `auto` or HOST:6379. From elsewhere, use `ray job submit`."
+        )
     try:
         ray.init(address)
     except (ConnectionError, ValueError, ray.exceptions.AuthenticationError) as error:

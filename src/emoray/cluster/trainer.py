@@ -11,10 +11,11 @@ import ray
 import torch
 from ray import train
 from ray.train.torch import TorchTrainer, get_device
-from ray.train.v2._internal.execution.callback import ControllerCallback
 
 from emoray.cluster.placement import Placement
 from emoray.cluster.process_group import PrivateTorchConfig
+from emoray.cluster.recovery import ONE_ROUND, Watch
+from emoray.cluster.supplies import Supplies, prepare
 from emoray.errors import TrainingError, UserError
 from emoray.evaluation.records import CurvePoint
 from emoray.training.execute import execute
@@ -22,9 +23,8 @@ from emoray.training.job import Job
 from emoray.training.result import Result
 from emoray.training.worker import Progress, Worker
 
-_RETRIES = 3
 _SECONDS_BETWEEN_POSTS = 0.5
-_WORKER_ENVIRONMENT = {
+WORKER_ENVIRONMENT = {
     # By default glibc hands each step's tensors back to the kernel, and faults them in again.
     "MALLOC_MMAP_THRESHOLD_": str(2**25),
     "MALLOC_TRIM_THRESHOLD_": str(2**30),
@@ -33,12 +33,17 @@ _WORKER_ENVIRONMENT = {
 }
 
 
-def make_trainer(placement: Placement, storage: str, board: Any) -> TorchTrainer:
-    """Its `fit` resumes from whatever `storage` holds for the same job."""
-    each = placement.each
+def make_trainer(placement: Placement, supplies: Supplies, board: Any) -> TorchTrainer:
+    """Its `fit` resumes from whatever the storage holds for the same job."""
+    each, storage = placement.each, supplies.storage
     return TorchTrainer(
         _train_on_worker,
-        train_loop_config={"job": ray.put(placement.job), "board": board, "cpus": each.cpus},
+        train_loop_config={
+            "job": ray.put(placement.job),
+            "board": board,
+            "cpus": each.cpus,
+            "supplies": supplies,
+        },
         torch_config=PrivateTorchConfig(),
         scaling_config=train.ScalingConfig(
             num_workers=placement.workers,
@@ -47,50 +52,45 @@ def make_trainer(placement: Placement, storage: str, board: Any) -> TorchTrainer
         ),
         run_config=train.RunConfig(
             name=placement.job.key,
-            storage_path=storage,
+            storage_path=storage.path,
+            storage_filesystem=storage.filesystem,
             checkpoint_config=train.CheckpointConfig(num_to_keep=1),
-            failure_config=train.FailureConfig(max_failures=_RETRIES),
-            worker_runtime_env={"env_vars": _WORKER_ENVIRONMENT},
-            callbacks=[_RegisterController(board)],
+            failure_config=ONE_ROUND,
+            worker_runtime_env={"env_vars": WORKER_ENVIRONMENT},
+            callbacks=[Watch(placement.job.name, board)],
         ),
     )
 
 
-@dataclass
-class _RegisterController(ControllerCallback):
-    """Lets the driver abort a run. Ray does that itself only for a run on the main thread."""
-
-    board: Any
-
-    def after_controller_start(self, train_run_context: Any) -> None:
-        self.board.register.remote(ray.get_runtime_context().current_actor)
-
-
-def _train_on_worker(config: dict[str, Any]) -> UserError | TrainingError | None:
+def _train_on_worker(config: dict[str, Any]) -> None:
     job: Job = ray.get(config["job"])
     torch.set_num_threads(int(config["cpus"]))
+    try:
+        prepare(job, config["supplies"])
+        _train(job, config["board"])
+    except (UserError, TrainingError) as error:
+        # Not raised, because Ray would try again what can only fail the same way.
+        ray.get(config["board"].give_up.remote(job.name, type(error)(str(error))))
+
+
+def _train(job: Job, board: Any) -> None:
     context, checkpoint = train.get_context(), train.get_checkpoint()
     with (
         checkpoint.as_directory() if checkpoint else nullcontext() as resumed,
         tempfile.TemporaryDirectory() as result,
     ):
         if resumed and Result.is_in(Path(resumed)):
-            return None
+            return
         worker = _TrainWorker(
             rank=context.get_world_rank(),
             world_size=context.get_world_size(),
             device=str(get_device()),
             resume_from=Path(resumed) if resumed else None,
             name=job.name,
-            board=config["board"],
+            board=board,
         )
-        try:
-            execute(job, Path(result), worker)
-        except (UserError, TrainingError) as error:
-            # Returned, because Ray would try again what can only fail the same way.
-            return type(error)(str(error))
+        execute(job, Path(result), worker)
         worker.keep_checkpoint(Path(result))
-    return None
 
 
 @dataclass(kw_only=True)

@@ -4,9 +4,11 @@ import hashlib
 import json
 import os
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+from emoray.cache import cache_folder
 from emoray.errors import UserError
 
 
@@ -35,10 +37,21 @@ class BaseModel:
         return self._size("vocab_size", default=0)
 
     @property
+    def identity(self) -> list[str]:
+        """Equal for the same weights. A folder may move."""
+        return [self.revision] if self.is_local else [self.source, self.revision]
+
+    @property
+    def shipped_copy(self) -> Path:
+        """Where a node that lacks the folder keeps the copy that it was sent."""
+        return cache_folder("bases", self.revision)
+
+    @property
     def loading(self) -> dict[str, Any]:
         """The arguments that make `from_pretrained` open exactly this model."""
+        shipped = self.is_local and self.shipped_copy.is_dir()
         return {
-            "pretrained_model_name_or_path": self.source,
+            "pretrained_model_name_or_path": str(self.shipped_copy) if shipped else self.source,
             "revision": None if self.is_local else self.revision,
             "trust_remote_code": False,
         }
@@ -58,10 +71,25 @@ def _in_folder(folder: Path) -> BaseModel:
         raise UserError(f"{folder} holds no config.json, so it is not a `transformers` model.")
     if not any(folder.glob("*.safetensors")) and not any(folder.glob("*.bin")):
         raise UserError(f"{folder} holds no weights (.safetensors or .bin).")
+    return BaseModel(str(folder), fingerprint(folder), True, _read(folder / "config.json"))
+
+
+def base_files(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.glob("[!.]*") if path.is_file())
+
+
+def fingerprint(folder: Path) -> str:
     digest = hashlib.sha256()
-    for file in sorted(path for path in folder.iterdir() if path.is_file()):
-        digest.update(f"{file.name} {file.stat().st_size} {file.stat().st_mtime_ns}".encode())
-    return BaseModel(str(folder), digest.hexdigest()[:16], True, _read(folder / "config.json"))
+    for file in base_files(folder):
+        facts = file.stat()
+        digest.update(file.name.encode() + _content_digest(file, facts.st_size, facts.st_ctime_ns))
+    return digest.hexdigest()[:16]
+
+
+@cache
+def _content_digest(file: Path, *_version: int) -> bytes:
+    with file.open("rb") as content:
+        return hashlib.file_digest(content, "sha256").digest()
 
 
 def _on_hub(model: str, revision: str | None) -> BaseModel:

@@ -16,11 +16,28 @@ def model_folder_in(folder: Path) -> Path | None:
 
 
 def find_model_folder(path: str | Path) -> Path:
-    """Take a run's folder or the model folder itself, and give the model folder."""
-    folder = model_folder_in(Path(path).expanduser().absolute())
+    """Take a run's folder or the model folder itself, and give the model folder.
+
+    For a storage URI that is this machine's copy, which is downloaded once.
+    """
+    if "://" not in str(path):
+        return _found(model_folder_in(Path(path).expanduser().absolute()), str(path))
+    # Only now, so that a model on disk loads without Arrow.
+    from emoray.data.storage import locate
+    from emoray.model.remote import cached_model
+
+    place = locate(path)
+    return _found(cached_model(place), place.name)
+
+
+def no_model_in(name: str) -> UserError:
+    return UserError(
+        f"There is no model in {name}. Give the folder that `emoray train --out` wrote. "
+        "If that run was interrupted, run it again to finish it."
+    )
+
+
+def _found(folder: Path | None, name: str) -> Path:
     if folder is None:
-        raise UserError(
-            f"There is no model in {path}. Give the folder that `emoray train --out` wrote. "
-            "If that run was interrupted, run it again to finish it."
-        )
+        raise no_model_in(name)
     return folder

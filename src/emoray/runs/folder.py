@@ -5,29 +5,60 @@ report.html/.json
 logs/
 stored/<key>/     each job's logits and record, and the data set under its fingerprint
 .work/            checkpoints, and members that are finished but not yet in model/
+
+For a storage URI, the paths here are those of a local copy, which exists while it is `locked`.
 """
 
 import os
+import re
+import secrets
 import shutil
 import tempfile
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from functools import reduce
 from pathlib import Path
 
 from filelock import FileLock, Timeout
+from pyarrow.fs import FileType, LocalFileSystem
 
+from emoray.data import objects
+from emoray.data.storage import Location, is_uri, locate
 from emoray.errors import UserError
-from emoray.model.location import MODEL_FOLDER, PREVIOUS_MODEL_FOLDER, model_folder_in
+from emoray.model.location import (
+    MODEL_FOLDER,
+    PREVIOUS_MODEL_FOLDER,
+    find_model_folder,
+    model_folder_in,
+    no_model_in,
+)
 from emoray.model.manifest import MANIFEST_FILE, MEMBERS_FOLDER, Manifest
+from emoray.model.remote import remote_model_in, run_of
+from emoray.runs.disk import flush, move
+from emoray.runs.lease import folder_in_use
+from emoray.runs.mirror import Mirror
 from emoray.training.job import Job
 from emoray.training.result import MEMBER_FOLDER, Result
 
-_MARK_FILE = ".emoray"
+_SUBMITTED_FOLDER = "working_dir_files"
+"""Where `ray job submit` unpacks a job."""
 
 
 class RunFolder:
     def __init__(self, path: str | Path) -> None:
-        self.path = Path(path).expanduser().absolute()
+        if re.match(r"\w+://[^/]*:.*@", str(path)):
+            raise UserError(
+                "Take the keys out of the URI, where logs would show them. "
+                "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."
+            )
+        self._place = locate(path)
+        on_disk = isinstance(self._place.filesystem, LocalFileSystem)
+        self._mirror = None if on_disk else Mirror(self._place)
+        local = Path(self._place.path if is_uri(str(path)) else path).expanduser().absolute()
+        self.path = self._mirror.path if self._mirror else local
+        self.name = self._place.name.rstrip("/") if self._mirror else str(local)
+        """As messages show it."""
+        self.mark = self.path / ".emoray"
         self.model = self.path / MODEL_FOLDER
         self.report_page = self.path / "report.html"
         self.report_figures = self.path / "report.json"
@@ -42,13 +73,37 @@ class RunFolder:
         self._staging = self.work / "staging"
         self._previous = self.path / PREVIOUS_MODEL_FOLDER
 
+    @classmethod
+    def of_model(cls, path: str | Path) -> "RunFolder":
+        """The run that holds a model, given its folder or the model folder."""
+        if not is_uri(str(path)):
+            return cls(find_model_folder(path).parent)
+        place = locate(path)
+        if remote_model_in(place) is None:
+            raise no_model_in(place.name)
+        _, mark, options = str(path).partition("?")
+        return cls(run_of(place).name + mark + options)
+
+    def shown(self, path: Path) -> str:
+        """One of this folder's paths, as the user knows it."""
+        return f"{self.name}/{path.relative_to(self.path).as_posix()}"
+
+    def location(self, path: Path) -> Location:
+        """Where one of this folder's paths really is."""
+        return reduce(Location.child, path.relative_to(self.path).parts, self._place)
+
     def check_usable(self) -> None:
         """Refuse a place where writing would destroy something that no run wrote."""
-        if self.path.exists() and not self.path.is_dir():
-            raise UserError(f"{self.path} is a file. Give --out a folder.")
-        if (self.path / MANIFEST_FILE).exists() and (self.path / MEMBERS_FOLDER).exists():
-            raise UserError(f"{self.path} is a model folder. Give --out the folder above it.")
-        if (self.path / _MARK_FILE).exists() or (self.model / MANIFEST_FILE).exists():
+        if self._place.kind == FileType.File:
+            raise UserError(f"{self.name} is a file. Give --out a folder.")
+        if self._has(self.path / MANIFEST_FILE) and self._has(self.path / MEMBERS_FOLDER):
+            raise UserError(f"{self.name} is a model folder. Give --out the folder above it.")
+        if _SUBMITTED_FOLDER in self.path.parts:
+            raise UserError(
+                f"{self.name} is in the job's working folder, which Ray deletes afterwards. "
+                "Give --out a storage URI such as s3://bucket/run, or a shared disk's full path."
+            )
+        if self._has(self.mark) or self._has(self.model / MANIFEST_FILE):
             return
         for own in (
             self.model,
@@ -59,24 +114,36 @@ class RunFolder:
             self.report_page,
             self.report_figures,
         ):
-            if own.exists():
-                raise UserError(f"{own} is not from emoray. Move it, or choose another --out.")
+            if self._has(own):
+                raise UserError(
+                    f"{self.shown(own)} is not from emoray. Move it, or choose another --out."
+                )
+
+    def _has(self, path: Path) -> bool:
+        return objects.exists(self.location(path))
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        self.path.mkdir(parents=True, exist_ok=True)
-        (self.path / _MARK_FILE).touch()
+        mirror = self._mirror
+        home = mirror.home if mirror else self.path
+        home.mkdir(0o700 if mirror else 0o777, parents=True, exist_ok=True)
         try:
-            lock = FileLock(self.path / ".lock").acquire(blocking=False)
+            lock = FileLock(home / ".lock").acquire(blocking=False)
         except Timeout:
-            raise UserError(
-                f"Another run is writing to {self.path}. Wait for it, or choose another --out."
-            ) from None
-        with lock:
+            raise folder_in_use(self.name) from None
+        wanted = self.stored, self.baselines, self.tuning, self._finished, self.ray_log
+        private = self.checkpoints, self._staging, self._previous
+        with lock, mirror.checked_out(wanted, private) if mirror else nullcontext():
+            objects.write(self.location(self.mark), secrets.token_hex(16).encode())
             if self._previous.exists() and not self.model.exists():
                 self._previous.rename(self.model)
             shutil.rmtree(self._staging, ignore_errors=True)
             yield
+
+    def save(self) -> None:
+        """Have what was written so far outlive this process."""
+        if self._mirror:
+            self._mirror.push()
 
     def manifest(self) -> Manifest | None:
         return Manifest.read(self.model) if model_folder_in(self.path) == self.model else None
@@ -94,7 +161,8 @@ class RunFolder:
         """Give a folder to fill, which then becomes `stored/<key>`."""
         with self.staged() as folder:
             yield folder
-            _move(folder, self.stored / key)
+            move(folder, self.stored / key)
+        self.save()
 
     @contextmanager
     def receiving(self, job: Job) -> Iterator[Path]:
@@ -102,8 +170,19 @@ class RunFolder:
         with self.storing(job.key) as folder:
             yield folder
             if (folder / MEMBER_FOLDER).exists():
-                _move(folder / MEMBER_FOLDER, self._finished / job.key)
-        shutil.rmtree(self.checkpoints / job.key, ignore_errors=True)
+                move(folder / MEMBER_FOLDER, self._finished / job.key)
+        self.drop_checkpoints(job.key)
+
+    def drop_checkpoints(self, key: str) -> None:
+        objects.remove_folder(self.location(self.checkpoints / key))
+
+    def forget(self, key: str) -> None:
+        """Remove a job's result, and the work folder if nothing else is in it."""
+        for place in (self.stored, self._finished):
+            shutil.rmtree(place / key, ignore_errors=True)
+        self.save()
+        if not self.unfinished_keys():
+            self._drop_work()
 
     def has_finished(self, job: Job) -> bool:
         has_weights = job.fold is not None or self.member_files(job.key) is not None
@@ -123,13 +202,15 @@ class RunFolder:
 
     def unfinished_keys(self) -> set[str]:
         """The jobs that an interrupted run left work for."""
-        return {
-            path.name for place in (self.checkpoints, self._finished) for path in place.glob("*")
-        }
+        begun = objects.listing(self.location(self.checkpoints), recursive=False)
+        finished = {path.name for path in self._finished.glob("*")}
+        return finished | {key for key, entry in begun.items() if not entry.is_file}
 
     def publish(self, model: Path) -> None:
         """Put a staged model folder in the place of the old one."""
-        _flush(model)
+        if self._mirror:
+            self._mirror.publish(model)
+        flush(model)
         shutil.rmtree(self._previous, ignore_errors=True)
         if self.model.exists():
             self.model.rename(self._previous)
@@ -138,10 +219,16 @@ class RunFolder:
 
     def tidy(self, keep: Collection[str]) -> None:
         """Remove what was needed only to resume, and whatever is stored under other keys."""
-        shutil.rmtree(self.work, ignore_errors=True)
         for entry in self.stored.glob("*/"):
             if entry.name not in keep:
                 shutil.rmtree(entry)
+        self._drop_work()
+
+    def _drop_work(self) -> None:
+        shutil.rmtree(self.work, ignore_errors=True)
+        if self._mirror:
+            self._mirror.push()
+            objects.remove_folder(self.location(self.work))
 
 
 def link_tree(source: Path, target: Path) -> None:
@@ -154,18 +241,3 @@ def link_tree(source: Path, target: Path) -> None:
             shutil.copyfile(file, copy)
 
     shutil.copytree(source, target, copy_function=link)
-
-
-def _move(source: Path, target: Path) -> None:
-    _flush(source)
-    target.parent.mkdir(parents=True, exist_ok=True)
-    shutil.rmtree(target, ignore_errors=True)
-    source.rename(target)
-
-
-def _flush(folder: Path) -> None:
-    """Have files on disk before a rename shows them, in case the power fails."""
-    for path in folder.rglob("*"):
-        if path.is_file():
-            with path.open("rb") as file:
-                os.fsync(file.fileno())

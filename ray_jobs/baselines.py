@@ -1,0 +1,9 @@
+"""Score language models, prompted and with LoRA. Takes the options of `emoray baselines`.
+
+ray job submit --working-dir . -- python ray_jobs/baselines.py DATA --out s3://bucket/run
+"""
+
+from emoray.cli.job import run_as_job
+
+if __name__ == "__main__":
+    run_as_job("baselines")

@@ -1,0 +1,9 @@
+"""Train an ensemble. Takes the options of `emoray train`.
+
+ray job submit --working-dir . -- python ray_jobs/train.py DATA --out s3://bucket/run
+"""
+
+from emoray.cli.job import run_as_job
+
+if __name__ == "__main__":
+    run_as_job("train")

@@ -1,0 +1,9 @@
+"""Tune each member, then train the ensemble. Takes the options of `emoray tune`.
+
+ray job submit --working-dir . -- python ray_jobs/tune.py DATA --out s3://bucket/run
+"""
+
+from emoray.cli.job import run_as_job
+
+if __name__ == "__main__":
+    run_as_job("tune")

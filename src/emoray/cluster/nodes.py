@@ -1,0 +1,27 @@
+"""Sending work to one particular node."""
+
+from typing import Any
+
+import ray
+from ray._private.worker import global_worker
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+
+def this_node() -> str:
+    return str(ray.get_runtime_context().get_node_id())
+
+
+def on_node(node: str, work: Any, **options: Any) -> Any:
+    """A function or class as a task or actor of that node, which waits for no free CPU."""
+    strategy = NodeAffinitySchedulingStrategy(node, soft=False)
+    return ray.remote(num_cpus=0, scheduling_strategy=strategy, **options)(work)
+
+
+def working_nodes() -> list[dict[str, Any]]:
+    """Ray's records of the running nodes, without a head that has no CPUs to offer."""
+    return [node for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
+
+
+def ray_is_private() -> bool:
+    """Whether this process started the Ray that it uses."""
+    return bool(global_worker.node.head)

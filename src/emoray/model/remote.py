@@ -1,0 +1,121 @@
+"""A model folder in object storage, which readers see whole or not at all.
+
+The manifest is written last and removed first, so a folder that has one is whole. A model that
+replaces another goes to `.model-next` first, where readers find it while `model` is rewritten.
+"""
+
+import hashlib
+import shutil
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from emoray.cache import cache_folder, fill_once
+from emoray.data import objects
+from emoray.data.storage import Location
+from emoray.errors import UserError
+from emoray.model.location import MODEL_FOLDER
+from emoray.model.manifest import MANIFEST_FILE, file_sizes
+
+_NEXT_MODEL_FOLDER = ".model-next"
+_DOWNLOAD_ATTEMPTS = 4
+_VERSIONS_KEPT = 2
+
+
+def run_of(place: Location) -> Location:
+    """The run's folder, given it or its model folder."""
+    suffix = f"/{MODEL_FOLDER}"
+    if not place.path.endswith(suffix) or objects.exists(place.child(MODEL_FOLDER)):
+        return place
+    name = place.name.rstrip("/").removesuffix(suffix)
+    return Location(place.filesystem, place.path.removesuffix(suffix), name)
+
+
+def remote_model_in(place: Location) -> Location | None:
+    run = run_of(place)
+    model = run.child(MODEL_FOLDER)
+    # `model` twice, because a writer may finish between the first two looks.
+    return next(filter(_is_whole, (model, run.child(_NEXT_MODEL_FOLDER), model, place)), None)
+
+
+def cached_model(place: Location) -> Path | None:
+    """Download the model, unless this machine has this very version."""
+    versions = cache_folder("models", _digest(run_of(place).name.rstrip("/")))
+    for _ in range(_DOWNLOAD_ATTEMPTS):
+        if (model := remote_model_in(place)) is None:
+            return None
+        if (version := _version(model)) is None:
+            continue
+        try:
+            folder = fill_once(versions / version, partial(_download_version, model, version))
+        except UserError:
+            if _version(model) == version:
+                raise
+            continue
+        folder.touch()
+        # The one before stays, for a process that still loads its members.
+        by_age = sorted(versions.glob("[!.]*"), key=lambda path: -path.stat().st_mtime)
+        for old in by_age[_VERSIONS_KEPT:]:
+            shutil.rmtree(old, ignore_errors=True)
+        return folder
+    raise UserError(f"The model in {place.name} keeps changing as it is read. Try again.")
+
+
+def replace_model(run: Location, source: Path, check_lock: Callable[[], None]) -> None:
+    model, spare = run.child(MODEL_FOLDER), run.child(_NEXT_MODEL_FOLDER)
+    if _is_whole(model):
+        _upload(source, spare, check_lock)
+    _upload(source, model, check_lock)
+    _remove(spare)
+
+
+def pull_model(run: Location, target: Path, check_lock: Callable[[], None]) -> None:
+    """Download the run's model, and finish a replacement that was killed."""
+    model, spare = run.child(MODEL_FOLDER), run.child(_NEXT_MODEL_FOLDER)
+    if _is_whole(model):
+        _download(model, target)
+    elif _is_whole(spare):
+        _download(spare, target)
+        _upload(target, model, check_lock)
+    _remove(spare)
+
+
+def _is_whole(model: Location) -> bool:
+    return objects.exists(model.child(MANIFEST_FILE))
+
+
+def _version(model: Location) -> str | None:
+    """Changes whenever a file does. None while the folder is not whole."""
+    manifest = objects.read(model.child(MANIFEST_FILE))
+    files = objects.listing(model)
+    if manifest is None or MANIFEST_FILE not in files:
+        return None
+    return _digest([manifest, sorted((name, f.size, f.mtime_ns) for name, f in files.items())])
+
+
+def _download_version(model: Location, version: str, target: Path) -> None:
+    _download(model, target)
+    if _version(model) != version:
+        raise UserError(f"The model in {model.name} changed as it was read. Try again.")
+
+
+def _download(model: Location, target: Path) -> None:
+    for name in objects.listing(model):
+        objects.download(model.child(name), target / name)
+
+
+def _upload(source: Path, model: Location, check_lock: Callable[[], None]) -> None:
+    check_lock()
+    _remove(model)
+    for name in sorted(file_sizes(source), key=lambda name: name == MANIFEST_FILE):
+        check_lock()
+        objects.upload(source / name, model.child(name))
+
+
+def _remove(model: Location) -> None:
+    objects.remove_file(model.child(MANIFEST_FILE))
+    objects.remove_folder(model)
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:16]

@@ -1,0 +1,111 @@
+"""A run's folder in object storage, worked on through a copy on this machine's disk."""
+
+import hashlib
+import json
+import os
+import secrets
+import shutil
+import socket
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from pyarrow.fs import FileType
+
+from emoray.cache import cache_folder
+from emoray.data import objects
+from emoray.data.storage import Location
+from emoray.errors import UserError
+from emoray.model.location import MODEL_FOLDER
+from emoray.model.remote import pull_model, replace_model
+from emoray.runs.lease import Lease
+
+_JOURNAL_FILE = ".unfinished.json"
+"""Names the files that a push adds or removes. After a kill, the next run removes them all."""
+
+
+class Mirror:
+    def __init__(self, remote: Location) -> None:
+        self._remote = remote
+        self.home = cache_folder("runs", hashlib.sha256(remote.path.encode()).hexdigest()[:16])
+        self.path = self.home / "copy"
+        self._pushed: dict[str, tuple[int, int, int]] = {}
+        self._pushing = threading.Lock()
+
+    @contextmanager
+    def checked_out(self, wanted: Sequence[Path], private: Sequence[Path]) -> Iterator[None]:
+        """Pull the model and what is `wanted`, and push all but what is `private`.
+
+        No other process on this machine may use `home` meanwhile.
+        """
+        self._private = [self.path / MODEL_FOLDER, *private]
+        self._lease = Lease(self._remote, self._holder())
+        with self._lease.held():
+            shutil.rmtree(self.path, ignore_errors=True)
+            self.path.mkdir()
+            try:
+                self._pull(wanted)
+                try:
+                    yield
+                except BaseException:
+                    # The logs tell why, but their loss must not hide the cause.
+                    with suppress(UserError):
+                        self.push()
+                    raise
+                self.push()
+            finally:
+                shutil.rmtree(self.path, ignore_errors=True)
+
+    def push(self) -> None:
+        with self._pushing:
+            self._lease.check()
+            files, journal = self._files(), self._remote.child(_JOURNAL_FILE)
+            if files == self._pushed:
+                return
+            objects.write(journal, json.dumps(list(files.keys() ^ self._pushed.keys())).encode())
+            for name in files:
+                if files[name] != self._pushed.get(name):
+                    self._lease.check()
+                    objects.upload(self.path / name, self._remote.child(name))
+            for name in self._pushed.keys() - files.keys():
+                self._lease.check()
+                objects.remove_file(self._remote.child(name))
+            objects.remove_file(journal)
+            self._pushed = files
+
+    def publish(self, model: Path) -> None:
+        self.push()
+        replace_model(self._remote, model, self._lease.check)
+
+    def _pull(self, wanted: Sequence[Path]) -> None:
+        journal = self._remote.child(_JOURNAL_FILE)
+        for name in json.loads(objects.read(journal) or "[]"):
+            objects.remove_file(self._remote.child(name))
+        objects.remove_file(journal)
+        pull_model(self._remote, self.path / MODEL_FOLDER, self._lease.check)
+        for path in wanted:
+            place = self._remote.child(path.relative_to(self.path).as_posix())
+            if place.kind == FileType.File:
+                objects.download(place, path)
+                continue
+            for name in objects.listing(place):
+                objects.download(place.child(name), path / name)
+        self._pushed = self._files()
+
+    def _files(self) -> dict[str, tuple[int, int, int]]:
+        files = {}
+        for folder, inside, names in os.walk(self.path):
+            inside[:] = [name for name in inside if Path(folder, name) not in self._private]
+            for path in (Path(folder, name) for name in names):
+                facts = path.stat()
+                stamp = facts.st_ino, facts.st_size, facts.st_mtime_ns
+                files[path.relative_to(self.path).as_posix()] = stamp
+        return files
+
+    def _holder(self) -> str:
+        """The same for every run from this machine, so that one that was killed delays no other."""
+        file = self.home / "holder"
+        if not file.exists():
+            file.write_text(secrets.token_hex(16))
+        return hashlib.sha256(socket.gethostname().encode() + file.read_bytes()).hexdigest()[:16]
