@@ -66,18 +66,24 @@ def _try(separator: str, lines: list[str], options: ReadOptions) -> Guess:
 
 
 def _usual_values(lines: list[str], dialect: Dialect) -> dict[int, set[str]]:
-    rows = [dialect.split(line) for line in lines if '"' not in line]
+    # A line with an odd quote may be part of a longer record.
+    whole = (line for line in lines if line.count('"') % 2 == 0)
+    records = (next(read_records([line], replace(dialect, width=0))) for line in whole)
+    rows = [list(cells) for _, cells in records]
     rows = [row[: dialect.width] for row in rows if dialect.fits(row) and "".join(row).strip()]
-    columns = [set(cells) for cells in zip(*rows, strict=True)]
+    columns = [Counter(cells) for cells in zip(*rows, strict=True)]
     if not columns:
         return {}
     # Texts may repeat too, but the longest cells are never the labels.
     texts = max(range(len(columns)), key=lambda column: sum(len(row[column]) for row in rows))
-    return {
-        column: values
-        for column, values in enumerate(columns)
-        if column != texts and len(values) <= max(0.2 * len(rows), min(10, len(rows) - 2))
-    }
+    usual = {}
+    for column, counts in enumerate(columns):
+        # A value seen once may be a piece of a text of several lines.
+        values = {value for value, count in counts.items() if count > 1}
+        covers_most = sum(counts[value] for value in values) > len(rows) / 2
+        if column != texts and covers_most and len(values) <= max(10, 0.2 * len(rows)):
+            usual[column] = values
+    return usual
 
 
 def _has_bare_quotes(lines: list[str], dialect: Dialect) -> bool:

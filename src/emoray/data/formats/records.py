@@ -116,8 +116,11 @@ def _are_rows(lines: list[str], dialect: Dialect) -> bool:
     if dialect.usual_values:
         return dialect.fits(rows[0]) and sum(map(dialect.is_row, rows)) > len(rows) / 2
     # With no labels to go by, only tabs are rare enough inside texts to tell.
-    lone_pair = "".join(lines).count('"') == 2
-    return dialect.separator == "\t" and lone_pair and all(map(dialect.fits, rows))
+    quotes = [at for row in rows for at, cell in enumerate(row) for _ in range(cell.count('"'))]
+    if dialect.separator != "\t" or len(quotes) != 2 or quotes[0] != quotes[1]:
+        return False
+    cells = (cell for row in rows for cell in row[: dialect.width])
+    return all(map(dialect.fits, rows)) and all(any(map(str.isalnum, cell)) for cell in cells)
 
 
 def _reshape(cells: list[str], line: str, dialect: Dialect) -> list[Any] | str:

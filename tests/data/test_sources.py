@@ -1,0 +1,174 @@
+import datasets
+import pyarrow as pa
+import pytest
+from moto.server import ThreadedMotoServer
+from pyarrow import fs
+
+from emoray.data.loading import load_dataset
+from emoray.data.unlabelled import read_texts
+from emoray.data.writing import table_writer
+from emoray.errors import UserError
+from tests.data.samples import ROWS, TEXTS, as_csv, labels_of, read, rows_of, with_labels
+
+NAMES = ["sadness", "joy", "anger"]
+
+
+def hub_splits(names=NAMES):
+    features = datasets.Features(
+        text=datasets.Value("string"), label=datasets.ClassLabel(names=names)
+    )
+    columns = {"text": TEXTS, "label": [NAMES.index(label) for _, label in ROWS]}
+    train = datasets.Dataset.from_dict(columns, features)
+    hidden = datasets.Dataset.from_dict({"text": TEXTS, "label": [-1] * 9}, features)
+    return datasets.DatasetDict(train=train, dev=train.select([8, 0]), test=hidden)
+
+
+def check_hub_splits(corpus):
+    assert corpus.scheme.labels == NAMES
+    assert rows_of(corpus) == ROWS
+    assert rows_of(corpus, "validation") == [ROWS[8], ROWS[0]]
+    assert rows_of(corpus, "test") == []
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("train.txt", "val.txt", "test.txt"),
+        ("E-c-En-train.txt", "E-c-En-dev.txt", "E-c-En-test-gold.txt"),
+        ("TrainingData.CSV", "valid_set.csv", "latest_test.csv"),
+        ("train/hau.csv", "dev/hau.csv", "test/hau.csv"),
+    ],
+)
+def test_folders_of_splits(save, tmp_path, names):
+    for name, count in zip(names, (9, 4, 2), strict=True):
+        save(as_csv(ROWS[:count]), name)
+    for clutter in ("README.txt", "._train.csv", "sample_submission.csv", "old/copy/train.csv"):
+        save("nothing of use", clutter)
+    assert [len(split) for split in read(tmp_path).splits.values()] == [9, 4, 2]
+
+
+def test_a_names_file_in_the_folder(save, tmp_path):
+    rows = zip(TEXTS, ["0,2", "2", "2"], ["ab1", "cd2", "ef3"], strict=False)
+    save(as_csv(rows, None, delimiter="\t"), "train.tsv")
+    save("\n".join(NAMES), "emotions.txt")
+    assert labels_of(read(tmp_path)) == [{"sadness", "anger"}, {"anger"}, {"anger"}]
+
+
+def test_shards_are_joined(save, tmp_path):
+    save(as_csv(ROWS[:3]), "data/train-00000-of-00002.csv")
+    save(as_csv(ROWS[3:]), "data/train-00001-of-00002.csv")
+    assert rows_of(read(tmp_path)) == ROWS
+
+
+@pytest.mark.parametrize(
+    ("names", "cause"),
+    [
+        (["train.csv", "train_old.csv"], "train.csv and train_old.csv"),
+        (["a.csv", "b.csv"], "a.csv and b.csv"),
+        (["test.csv", "all.csv"], "only test data"),
+        (["photo.png"], "holds no CSV"),
+    ],
+)
+def test_unclear_folders(save, tmp_path, names, cause):
+    for name in names:
+        save(with_labels("ab" * 5), name)
+    with pytest.raises(UserError, match=cause):
+        load_dataset(tmp_path)
+
+
+def test_datasets_objects_and_what_they_save(tmp_path):
+    splits = hub_splits()
+    check_hub_splits(read(splits))
+    assert rows_of(read(splits["train"])) == ROWS
+    splits.save_to_disk(tmp_path / "saved")
+    check_hub_splits(read(tmp_path / "saved"))
+    splits["train"].to_parquet(tmp_path / "data.parquet")
+    assert rows_of(read(tmp_path / "data.parquet")) == ROWS
+
+
+def test_class_names_that_are_numbers():
+    corpus = read(hub_splits(["1", "2", "3"]))
+    assert labels_of(corpus, "validation") == [{"1"}, {"2"}]
+
+
+def test_lists_of_class_labels():
+    labels = datasets.List(datasets.ClassLabel(names=NAMES))
+    features = datasets.Features(text=datasets.Value("string"), labels=labels)
+    dataset = datasets.Dataset.from_dict({"text": TEXTS[:2], "labels": [[0, 1], []]}, features)
+    assert labels_of(read(dataset)) == [{"sadness", "joy"}, set()]
+
+
+@pytest.fixture
+def hub(monkeypatch, tmp_path):
+    asked = []
+
+    def download(name, config):
+        asked.append((name, config))
+        if name != "acme/moods":
+            raise FileNotFoundError("not on the hub")
+        return hub_splits()
+
+    monkeypatch.setattr(datasets, "load_dataset", download)
+    monkeypatch.chdir(tmp_path)
+    return asked
+
+
+def test_hub_ids(hub):
+    check_hub_splits(read("acme/moods:split"))
+    assert hub == [("acme/moods", "split")]
+    with pytest.raises(UserError, match=r"No such file.*not on the hub"):
+        read("acme/other")
+
+
+@pytest.mark.parametrize(
+    "path", ["tweets", "acme/a.csv", "data/a", "corpora/a", "corproa/a", "./a/b"]
+)
+def test_a_mistyped_path_is_not_looked_up(hub, tmp_path, path):
+    (tmp_path / "corpora").mkdir()
+    with pytest.raises(UserError, match="No such file"):
+        read(path)
+    assert not hub
+
+
+def test_other_objects_are_refused():
+    with pytest.raises(UserError, match="from a list"):
+        read(ROWS)
+
+
+@pytest.fixture
+def bucket(monkeypatch):
+    server = ThreadedMotoServer("127.0.0.1", port=0, verbose=False)
+    server.start()
+    endpoint = "http://{}:{}".format(*server.get_host_and_port())
+    for name, value in {
+        "AWS_ENDPOINT_URL": endpoint,
+        "AWS_ACCESS_KEY_ID": "testing",
+        "AWS_SECRET_ACCESS_KEY": "testing",
+        "AWS_DEFAULT_REGION": "us-east-1",
+        "AWS_EC2_METADATA_DISABLED": "true",
+    }.items():
+        monkeypatch.setenv(name, value)
+    store = fs.S3FileSystem(
+        endpoint_override=endpoint, region="us-east-1", allow_bucket_creation=True
+    )
+    store.create_dir("texts")
+    yield store
+    server.stop()
+
+
+def test_storage_uris(bucket):
+    columns = pa.table({"text": TEXTS, "label": [label for _, label in ROWS]})
+    for name in ("train.csv", "test.parquet"):
+        with table_writer(f"s3://texts/my set/{name}") as writer:
+            writer.write(columns)
+    with pytest.raises(KeyboardInterrupt), table_writer("s3://texts/my set/dev.csv") as writer:
+        writer.write(columns)
+        raise KeyboardInterrupt
+    stored = bucket.get_file_info(fs.FileSelector("texts/my set"))
+    assert sorted(info.base_name for info in stored) == ["test.parquet", "train.csv"]
+
+    corpus = read("s3://texts/my set/")
+    assert rows_of(corpus) == rows_of(corpus, "test") == ROWS
+    assert next(read_texts("s3://texts/my set/train.csv")).texts == TEXTS
+    with pytest.raises(UserError, match=r"No such file or folder: s3://texts/gone\.csv$"):
+        read("s3://key:secret@texts/gone.csv")

@@ -1,0 +1,92 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from emoray.data.dataset import Split
+from emoray.data.splits import carve, stratified_folds
+from emoray.errors import UserError
+
+SHARES = (0.7, 0.15, 0.15)
+
+
+def distinct(targets):
+    return Split([f"text {row}" for row in range(len(targets))], targets)
+
+
+def classes(counts):
+    return distinct(np.repeat(np.eye(len(counts), dtype=bool), counts, axis=0))
+
+
+def test_classes_are_shared_in_proportion():
+    parts = carve(classes([1000, 200, 20, 1]), SHARES, seed=0)
+    counts = [part.targets.sum(axis=0).tolist() for part in parts]
+    assert counts == [[700, 140, 14, 1], [150, 30, 3, 0], [150, 30, 3, 0]]
+
+
+def test_many_small_classes_still_give_the_shares():
+    sizes = [len(part) for part in carve(classes([3] * 200), SHARES, seed=0)]
+    assert sizes == pytest.approx([420, 90, 90], abs=2)
+
+
+def test_several_labels_are_each_shared_in_proportion():
+    targets = np.random.default_rng(0).random((4000, 5)) < [0.5, 0.2, 0.05, 0.01, 0.005]
+    for part, share in zip(carve(distinct(targets), SHARES, seed=0), SHARES, strict=True):
+        assert part.targets.sum(axis=0) == pytest.approx(share * targets.sum(axis=0), abs=2)
+        assert len(part) == pytest.approx(share * 4000, rel=0.02)
+
+
+def test_the_seed_decides():
+    first, again, other = (carve(classes([50, 50]), SHARES, seed)[2].texts for seed in (1, 1, 2))
+    assert first == again != other
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_text_with_very_many_copies_goes_to_training(seed):
+    split = classes([500, 500])
+    train, *_ = carve(Split(["Thanks!"] * 200 + split.texts[200:], split.targets), SHARES, seed)
+    assert train.texts.count("Thanks!") == 200
+
+
+@st.composite
+def splits_with_copies(draw):
+    numbers = [*range(8), *draw(st.lists(st.integers(0, 30), max_size=40))]
+    texts = [draw(st.sampled_from(["text {}", "Text  {} "])).format(n) for n in numbers]
+    random = np.random.default_rng(draw(st.integers(0, 1000)))
+    if draw(st.booleans()):
+        return Split(texts, random.random((len(texts), 4)) < [0.6, 0.3, 0.1, 0.03])
+    return Split(
+        texts, np.eye(4, dtype=bool)[random.choice(4, len(texts), p=[0.6, 0.3, 0.07, 0.03])]
+    )
+
+
+def numbers(texts):
+    return {text.split()[1] for text in texts}
+
+
+@given(splits_with_copies(), st.integers(0, 9))
+def test_carving_loses_nothing_and_leaks_nothing(split, seed):
+    parts = carve(split, SHARES, seed)
+    assert all(len(part) for part in parts)
+    assert sorted(text for part in parts for text in part.texts) == sorted(split.texts)
+    assert sum(len(numbers(part.texts)) for part in parts) == len(numbers(split.texts))
+    assert (parts[0].targets.any(axis=0) == split.targets.any(axis=0)).all()
+
+
+@given(splits_with_copies(), st.integers(2, 8))
+def test_folds_are_all_used_and_keep_copies_together(split, count):
+    folds = stratified_folds(split, count, seed=0)
+    assert set(folds) == set(range(count))
+    in_folds = [numbers(split.take(np.flatnonzero(folds == fold)).texts) for fold in range(count)]
+    assert sum(map(len, in_folds)) == len(numbers(split.texts))
+
+
+def test_folds_are_stratified():
+    split = classes([100, 10])
+    folds = stratified_folds(split, 5, seed=0)
+    assert [split.targets[folds == fold].sum(axis=0).tolist() for fold in range(5)] == [[20, 2]] * 5
+
+
+def test_too_few_texts():
+    with pytest.raises(UserError, match="too few"):
+        carve(classes([2, 1]), SHARES, seed=0)
