@@ -14,6 +14,7 @@ from emoray.runs.view import ShowProgress, View
 from emoray.training.worker import Progress
 
 _SECONDS_BETWEEN_LINES = 30
+_ENDED = ("done", "reused", "stopped", "failed")
 
 
 class TerminalView(View):
@@ -37,7 +38,12 @@ class TerminalView(View):
 
 def _table(jobs: Mapping[str, Progress]) -> Table:
     table = Table("member", "", "", "validation macro F1", "time left", box=None)
+    # A long search has more trials than the screen has lines.
+    surplus = max(0, len(jobs) - (stderr.height - 3))
+    hidden = [name for name, job in jobs.items() if job.stage in _ENDED][:surplus]
     for name, job in jobs.items():
+        if name in hidden:
+            continue
         done = 1 if job.stage in ("done", "reused") else job.step / max(job.steps, 1)
         bar = ProgressBar(total=1, completed=done, width=16)
         table.add_row(name, job.stage, bar, percent(job.score), _clock(job.seconds_left))

@@ -1,0 +1,166 @@
+"""One trial, as Ray Tune runs it.
+
+Each report holds one thing: "progress", a "point" of the curve, a checkpoint, or, last of all,
+the result with its "score" and "record", or the "error". Tune stops a trial by raising SystemExit
+from a report.
+"""
+
+import gc
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from threading import Lock
+from typing import Any
+
+import ray
+import torch
+from ray import tune
+from ray.tune.trainable.function_trainable import wrap_function
+
+from emoray.cluster.fan_out import abort, start_board
+from emoray.cluster.nodes import this_node
+from emoray.cluster.placement import Placement
+from emoray.cluster.recovery import fit_with_retries
+from emoray.cluster.storage import Storage
+from emoray.cluster.supplies import Supplies, prepare
+from emoray.cluster.trainer import make_trainer
+from emoray.data import objects
+from emoray.errors import TrainingError, UserError
+from emoray.evaluation.metrics import scores
+from emoray.evaluation.records import CurvePoint
+from emoray.training.execute import execute
+from emoray.training.job import Job
+from emoray.training.result import Result
+from emoray.training.worker import Progress, Worker
+from emoray.tuning.values import with_values
+
+SECONDS_TO_STOP = 120
+_SECONDS_BETWEEN_REPORTS = 1.0
+_LEADING_A_RUN = Lock()
+
+
+def needs_ray_train(placement: Placement) -> bool:
+    """DeepSpeed needs a process group even for one worker."""
+    return placement.workers > 1 or placement.job.member.kind == "lora"
+
+
+def make_trainable(placements: dict[str, Placement], storage: Storage) -> type:
+    """A trial's config names a `member` of `placements`, its `values`, and any `checkpoint`."""
+    resources = {name: _resources(placement) for name, placement in placements.items()}
+    function = tune.with_parameters(_run_trial, placements=placements, supplies=Supplies(storage))
+
+    class Trainable(wrap_function(function, "trial")):  # type: ignore[misc]
+        @classmethod
+        def default_resource_request(cls, config: dict[str, Any]) -> Any:
+            return resources[config["member"]]
+
+        def cleanup(self) -> None:
+            super().cleanup()
+            _wait_for_run_to_end()
+
+    return Trainable
+
+
+def _resources(placement: Placement) -> Any:
+    if not needs_ray_train(placement):
+        return tune.PlacementGroupFactory(
+            [{"CPU": placement.each.cpus, "GPU": placement.each.gpus}]
+        )
+    # It only waits, and a CPU held for that could be the one that its workers need. It stands in
+    # for the driver, so it runs on the driver's node.
+    beside_driver = [{"ray.io/node-id": this_node()}]
+    return tune.PlacementGroupFactory([{"memory": 2**20}], bundle_label_selector=beside_driver)
+
+
+def _wait_for_run_to_end() -> None:
+    """Tune would end this process at once, and the run's hardware would stay reserved."""
+    _LEADING_A_RUN.acquire(timeout=SECONDS_TO_STOP)
+
+
+def _run_trial(
+    config: dict[str, Any], placements: dict[str, Placement], supplies: Supplies
+) -> None:
+    # This process may still hold the model of a trial that was stopped.
+    gc.collect()
+    placement = placements[config["member"]]
+    placement = replace(placement, job=with_values(placement.job, config["values"]))
+    try:
+        if needs_ray_train(placement):
+            _lead_run(placement, supplies)
+        else:
+            _train_here(placement, supplies, config["checkpoint"])
+    except (UserError, TrainingError) as error:
+        # Not raised, because Tune would try again what can only fail the same way.
+        tune.report({"error": type(error)(str(error))})
+
+
+def _train_here(placement: Placement, supplies: Supplies, interrupted_at: str | None) -> None:
+    job, storage, checkpoint = placement.job, supplies.storage, tune.get_checkpoint()
+    torch.set_num_threads(int(placement.each.cpus))
+    prepare(job, supplies)
+    if not checkpoint and interrupted_at and objects.exists(storage.file(interrupted_at)):
+        checkpoint = tune.Checkpoint(storage.file(interrupted_at).path, storage.filesystem)
+    with (
+        checkpoint.as_directory() if checkpoint else nullcontext() as resumed,
+        tempfile.TemporaryDirectory() as result,
+    ):
+        if resumed and Result.is_in(Path(resumed)):
+            _report_result(job, Path(resumed))
+            return
+        device = "cuda:0" if placement.each.gpus else "cpu"
+        worker = _TrialWorker(device=device, resume_from=Path(resumed) if resumed else None)
+        execute(job, Path(result), worker)
+        _report_result(job, Path(result))
+
+
+@dataclass
+class _TrialWorker(Worker):
+    _reported: tuple[str, float] = ("", 0.0)
+
+    def show(self, progress: Progress) -> None:
+        (stage, at), now = self._reported, time.monotonic()
+        if progress.stage != stage or now - at > _SECONDS_BETWEEN_REPORTS:
+            self._reported = progress.stage, now
+            tune.report({"progress": progress})
+
+    def evaluated(self, point: CurvePoint) -> None:
+        tune.report({"point": point})
+
+    def keep_checkpoint(self, folder: Path) -> None:
+        tune.report({}, checkpoint=tune.Checkpoint.from_directory(folder))
+
+
+def _lead_run(placement: Placement, supplies: Supplies) -> None:
+    """Ray Train resumes it by itself, from what the storage holds under the job's key."""
+    job, board = placement.job, start_board()
+    trainer, progress = partial(make_trainer, placement, supplies, board), Progress("loading")
+    with _LEADING_A_RUN, ThreadPoolExecutor(1) as thread:
+        run = thread.submit(fit_with_retries, trainer, job.name, job.key, supplies.storage, board)
+        try:
+            while not wait([run], _SECONDS_BETWEEN_REPORTS).done:
+                news, points = ray.get(board.take.remote())
+                progress = news.get(job.name, progress)
+                # Even if nothing is new, since only a report can hear that the trial is stopped.
+                tune.report({"progress": progress})
+                for _, point in points:
+                    tune.report({"point": point})
+        finally:
+            abort(board, [run], SECONDS_TO_STOP)
+    if (error := run.exception()) and error.__cause__:
+        # Its workers died, and it has had its retries.
+        tune.report({"error": RuntimeError(str(error))})
+        return
+    with run.result().as_directory() as result:
+        _report_result(job, Path(result))
+
+
+def _report_result(job: Job, folder: Path) -> None:
+    """The curve's scores may be of a sample, and of other weights than those that were kept."""
+    result, checkpoint = Result.load(folder), tune.Checkpoint.from_directory(folder)
+    decisions = job.task.decide(job.task.activate(result.logits["validation"]))
+    score = scores(job.validation.targets, decisions)["macro-f1"]
+    tune.report({"score": score, "record": result.record}, checkpoint=checkpoint)

@@ -1,0 +1,1 @@
+"""What a search tries, and when it judges a trial."""
