@@ -38,6 +38,15 @@ def kill_family(process):
     process.wait()
 
 
+def training_workers(node):
+    found = []
+    for process in node.children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            if "".join(process.cmdline()).startswith("ray::RayTrainWorker"):
+                found.append(process)
+    return found
+
+
 def _start(stack, arguments, log, ready, **options):
     """Start a server, and wait until its log says `ready`."""
     with log.open("w") as output:

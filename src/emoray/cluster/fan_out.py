@@ -9,7 +9,6 @@ from typing import Any
 
 import psutil
 import ray
-from ray.train import Checkpoint
 
 from emoray.cluster.board import Board
 from emoray.cluster.hardware import GIGABYTE, cluster_nodes, total
@@ -83,18 +82,13 @@ def start_board() -> Any:
     return on_node(this_node(), Board).remote()
 
 
-def fit(placement: Placement, supplies: Supplies, board: Any, log_name: str) -> Checkpoint:
-    """Run one job to its end. The checkpoint holds its result."""
+def _run(placement: Placement, folder: RunFolder, supplies: Supplies, board: Any) -> None:
     job, trainer = placement.job, partial(make_trainer, placement, supplies, board)
     try:
-        return fit_with_retries(trainer, job.name, job.key, supplies.storage, board)
+        result = fit_with_retries(trainer, job.name, job.key, supplies.storage, board)
     except TrainingError as error:
-        raise TrainingError(f"{error} (see {log_name})") from error
-
-
-def _run(placement: Placement, folder: RunFolder, supplies: Supplies, board: Any) -> None:
-    result = fit(placement, supplies, board, folder.shown(folder.ray_log))
-    with folder.receiving(placement.job) as place:
+        raise TrainingError(f"{error} (see {folder.shown(folder.ray_log)})") from error
+    with folder.receiving(job) as place:
         result.to_directory(place)
 
 

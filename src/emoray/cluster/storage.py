@@ -1,7 +1,6 @@
 """Where Ray keeps a run's checkpoints, in a form that can travel to any node."""
 
 import secrets
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +15,8 @@ from emoray.errors import UserError
 
 if TYPE_CHECKING:
     from emoray.runs.folder import RunFolder
+
+_ANSWER_SECONDS = 120
 
 
 class _Bucket(fs.S3FileSystem):
@@ -64,10 +65,17 @@ class Storage:
         """Try it from each running node. One that starts later checks before it trains."""
         others = {node["NodeID"] for node in working_nodes()} - {this_node()}
         for answer in [on_node(node, _problem).remote(self) for node in others]:
-            # A node that is lost meanwhile needs no storage.
-            with suppress(ray.exceptions.TaskUnschedulableError, ray.exceptions.WorkerCrashedError):
-                if problem := ray.get(answer):
-                    raise UserError(problem)
+            try:
+                problem = ray.get(answer, timeout=_ANSWER_SECONDS)
+            except ray.exceptions.RayTaskError as error:
+                problem = (
+                    f"A node cannot run emoray. Install the same version on all. {error.cause}"
+                )
+            except ray.exceptions.RayError:
+                # A node that is lost meanwhile needs no storage.
+                continue
+            if problem:
+                raise UserError(problem)
 
     def _problem_here(self) -> str | None:
         node = f"The node {ray.util.get_node_ip_address()}"

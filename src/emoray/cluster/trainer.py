@@ -75,6 +75,8 @@ def _train_on_worker(config: dict[str, Any]) -> None:
 
 def _train(job: Job, board: Any) -> None:
     context, checkpoint = train.get_context(), train.get_checkpoint()
+    if checkpoint:
+        print(f"{job.name} goes on from {checkpoint.path}", flush=True)
     with (
         checkpoint.as_directory() if checkpoint else nullcontext() as resumed,
         tempfile.TemporaryDirectory() as result,

@@ -1,0 +1,62 @@
+"""Several workers for one member, and failures that no retry can mend."""
+
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file
+
+from emoray.cluster.fan_out import run_jobs
+from emoray.cluster.storage import Storage
+from emoray.errors import TrainingError, UserError
+from emoray.runs.folder import RunFolder
+from emoray.training.execute import execute
+from emoray.training.worker import Worker
+from tests import tiny
+
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("private_ray")]
+
+
+@pytest.fixture
+def folder(tmp_path):
+    folder = RunFolder(tmp_path / "run")
+    with folder.locked():
+        yield folder
+
+
+def run(jobs, folder):
+    return run_jobs(jobs, folder, Storage.of(folder), lambda progress: None)
+
+
+def test_two_workers_end_with_the_weights_of_one(base_model, folder, tmp_path):
+    data = tiny.dataset(train=400)
+    rare = np.flatnonzero(data.train.targets[:, 0])[:10]
+    # Batches of 15 split unevenly, and the last, of one row, leaves a worker with none.
+    rows = np.concatenate([rare, np.flatnonzero(~data.train.targets[:, 0])[:126]])
+    data = replace(data, train=data.train.take(rows))
+    recipe = {"epochs": 2, "batch_size": 15, "learning_rate": 1e-3, "class_weight_power": 1}
+    alone, shared = (tiny.job(base_model(), data, workers=n, dropout=0, **recipe) for n in (1, 2))
+    assert shared.steps == 20
+
+    # A list of checkpoints that a kill cut short must not stand in the way.
+    (folder.checkpoints / shared.key).mkdir(parents=True)
+    (folder.checkpoints / shared.key / "checkpoint_manager_snapshot.json").write_text('{"ray_')
+    assert not run([shared], folder)
+    execute(alone, tmp_path, Worker())
+
+    one = load_file(tmp_path / "member/model.safetensors")
+    two = load_file(folder.member_files(shared.key) / "model.safetensors")
+    torch.testing.assert_close(two, one, atol=2e-5, rtol=0)
+    start = load_file(f"{base_model()}/model.safetensors")
+    assert max((one[f"bert.{name}"] - start[name]).abs().max() for name in start) > 5e-3
+
+
+def test_a_bug_and_a_mistake_each_end_their_member(base_model, folder, tmp_path):
+    base = shutil.copytree(base_model(), tmp_path / "bare", ignore=shutil.ignore_patterns("token*"))
+    bug, mistake = replace(tiny.job("linear"), labels=None), tiny.job(str(base))
+    failures = run([bug, mistake], folder)
+    assert isinstance(failures["linear"], TrainingError)
+    assert "TypeError" in str(failures["linear"]) and "ray.log" in str(failures["linear"])
+    assert isinstance(failures["bare"], UserError) and "tokenizer" in str(failures["bare"])
