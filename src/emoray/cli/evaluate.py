@@ -16,13 +16,14 @@ def evaluate(
     as_json: Annotated[
         bool, Option("--json", help="Print the scores, from 0 to 1, as JSON.")
     ] = False,
+    full: Annotated[bool, Option("--full", help="Ask every member, skipping the cascade.")] = False,
     text_column: TextColumn = None,
     label_columns: LabelColumns = None,
     label_names: LabelNames = None,
     header: Header = None,
     encoding: Encoding = None,
 ) -> None:
-    """Score a model on labelled texts."""
+    """Score what `emoray predict` answers on labelled texts."""
     from emoray.cli.output import note
     from emoray.cli.results import print_table
     from emoray.data.loading import load_labelled
@@ -38,7 +39,7 @@ def evaluate(
     split, notes = load_labelled(data, labels=model.labels, task=model.task, options=options)
     for message in notes:
         note(message)
-    probabilities = model.predict_proba(split.texts)
+    probabilities = model.predict_proba(split.texts, full)
     decisions = model.ensemble.decide(probabilities)
     result = scoring.evaluate(model.task, model.labels, split.targets, probabilities, decisions)
     if as_json:

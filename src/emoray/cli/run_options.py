@@ -35,6 +35,13 @@ AllSubsets = Annotated[
     bool | None,
     Option("--all-subsets", help="Report every subset of members under every combiner."),
 ]
+MaxLoss = Annotated[
+    float | None,
+    Option(
+        metavar="POINTS",
+        help="The micro F1 that the cascade may give up: 0.3 by default, 0 for no cascade.",
+    ),
+]
 
 
 def _request(
@@ -71,6 +78,17 @@ def _request(
         int | None, Option(metavar="K", help="Train K more runs of each member, for hyb-stack.")
     ] = None,
     all_subsets: AllSubsets = None,
+    student: Annotated[
+        bool | None,
+        Option(
+            "--student/--no-student",
+            help="Distil the ensemble into a tiny model. quick and balanced do if it helps.",
+        ),
+    ] = None,
+    unlabelled: Annotated[
+        str | None, Option(metavar="FILE", help="More texts for the student to learn from.")
+    ] = None,
+    max_loss: MaxLoss = None,
     seed: Annotated[int | None, Option(metavar="N", help="For the split and the training.")] = None,
     address: Annotated[
         str | None,

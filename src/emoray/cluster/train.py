@@ -1,11 +1,15 @@
 """A whole training run: from a checked request to a model folder and its report."""
 
 from emoray.cluster.run import Run, start_run
+from emoray.cluster.student import add_student
 from emoray.config.schema import RunConfig
 from emoray.errors import UserError
 from emoray.evaluation.report import Report
-from emoray.runs.assemble import Assembly, Contents
+from emoray.model.manifest import Manifest
+from emoray.runs.assemble import Assembly
+from emoray.runs.contents import Contents
 from emoray.runs.jobs import plan_jobs
+from emoray.runs.lessons import fingerprint
 from emoray.runs.request import Request
 from emoray.runs.view import View
 from emoray.training.job import Job
@@ -20,8 +24,12 @@ def train_ensemble(request: Request, view: View) -> Report:
 
 
 def make_model(run: Run, config: RunConfig, jobs: list[Job]) -> Report:
-    """Turn the finished jobs of `config` into the folder's model and report."""
-    assembly = Assembly(run.request.folder, run.request.dataset, config, Contents.of(jobs))
+    """Turn the finished jobs of `config` into the folder's model and report, with any student."""
+    request = run.request
+    contents = Contents.of(jobs, _unlabelled_fingerprint(request))
+    assembly = Assembly(request.folder, request.dataset, config, contents)
+    if config.student:
+        add_student(run, assembly, [job for job in jobs if job.fold is None])
     report = assembly.write()
     assembly.tidy()
     return report
@@ -30,16 +38,27 @@ def make_model(run: Run, config: RunConfig, jobs: list[Job]) -> Report:
 def guard_existing_model(request: Request, jobs: list[Job]) -> None:
     """The very command that wrote a model may run again, since it changes nothing."""
     manifest = request.folder.manifest()
-    if manifest is None or request.overwrite:
-        return
-    same = (
-        manifest.config == request.config.model_dump(mode="json")
-        and manifest.data_fingerprint == request.dataset.fingerprint()
-        and [member.key for member in manifest.members] == [j.key for j in jobs if j.fold is None]
-        and all(map(request.folder.has_finished, jobs))
-    )
-    if not same:
+    if manifest and not request.overwrite and not _would_repeat(request, jobs, manifest):
         raise UserError(
-            f"{request.folder.path} already holds a model, from other data or settings. Add "
+            f"{request.folder.name} already holds a model, from other data or settings. Add "
             "--overwrite to replace it (unchanged members are kept), or choose another --out."
         )
+
+
+def _would_repeat(request: Request, jobs: list[Job], manifest: Manifest) -> bool:
+    folder = request.folder
+    if not Contents.is_stored(folder, manifest) or not all(map(folder.has_finished, jobs)):
+        return False
+    contents = Contents.read(folder, manifest)
+    # Baselines are no part of the model.
+    settings = request.config.model_dump(mode="json", exclude={"baselines"})
+    return (
+        settings.items() <= manifest.config.items()
+        and manifest.data_fingerprint == request.dataset.fingerprint()
+        and [member.key for member in contents.members] == [j.key for j in jobs if j.fold is None]
+        and contents.unlabelled_fingerprint == _unlabelled_fingerprint(request)
+    )
+
+
+def _unlabelled_fingerprint(request: Request) -> str | None:
+    return fingerprint(request.unlabelled) if request.unlabelled else None

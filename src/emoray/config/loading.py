@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import yaml
 from pydantic import BaseModel, ValidationError
 
+from emoray.config.language_models import LORA_RECIPE
 from emoray.config.schema import MemberConfig, Recipe, RunConfig
 from emoray.errors import UserError
 
@@ -46,8 +47,10 @@ def load_config(
     for entry in base["members"] if listed is None else listed:
         entry = entry if isinstance(entry, Mapping) else {"model": str(entry)}
         layers = (entry, general) if listed is None else (general, entry)
-        member = _overlay(base["training"], *layers, flags)
-        resolved.append(_identify(member, taken=[other["name"] for other in resolved]))
+        member = identify(overlay(*layers, flags), taken=[other["name"] for other in resolved])
+        # A preset's recipe is for encoders.
+        recipe = LORA_RECIPE if member["kind"] == "lora" else base["training"]
+        resolved.append(overlay(recipe, member))
 
     run = {**base, **own, **{k: v for k, v in run_settings.items() if v is not None}}
     run = {key: value for key, value in run.items() if key not in ("preset", "training")}
@@ -92,7 +95,7 @@ def _check_shape(own: Values) -> None:
             raise UserError(_unknown(str(key), _FILE_KEYS))
 
 
-def _overlay(*layers: Values) -> dict[str, Any]:
+def overlay(*layers: Values) -> dict[str, Any]:
     merged: dict[str, Any] = {}
     for layer in layers:
         # Who names a number of epochs gets that number.
@@ -102,7 +105,7 @@ def _overlay(*layers: Values) -> dict[str, Any]:
     return merged
 
 
-def _identify(member: dict[str, Any], taken: list[str]) -> dict[str, Any]:
+def identify(member: dict[str, Any], taken: list[str]) -> dict[str, Any]:
     model = str(member.get("model", ""))
     if model.startswith("lora:"):
         model = model.removeprefix("lora:")
@@ -116,9 +119,14 @@ def _identify(member: dict[str, Any], taken: list[str]) -> dict[str, Any]:
 
 def _explain(error: ValidationError) -> str:
     problem = error.errors()[0]
+    if problem["loc"][:1] == ("student",):
+        return f"`student` cannot be {problem['input']!r}. Choose from true, false and auto."
     key = next((part for part in reversed(problem["loc"]) if isinstance(part, str)), "members")
     if problem["type"] == "extra_forbidden":
-        return _unknown(key, list(MemberConfig.model_fields))
+        section = RunConfig.model_fields.get(str(problem["loc"][0]))
+        is_own = section and len(problem["loc"]) == 2 and isinstance(section.default, BaseModel)
+        schema = type(section.default) if section and is_own else MemberConfig
+        return _unknown(key, list(schema.model_fields))
     if problem["type"] == "missing":
         return f"Each member in the config needs `{key}`."
     if isinstance(problem["input"], Mapping | list | tuple):

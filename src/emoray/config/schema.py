@@ -4,6 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
+from emoray.config.distillation import DistillationSettings
 from emoray.config.language_models import BaselineSettings, LoraSettings, PromptSettings
 from emoray.config.settings import Fraction, NonNegative, Settings
 from emoray.config.tuning import TuningSettings
@@ -80,6 +81,11 @@ class RunConfig(Settings):
     folds: int | None = Field(None, ge=2, le=20)
     seed: int = Field(0, ge=0, lt=2**32)
     all_subsets: bool = False
+    student: bool | Literal["auto"] = False
+    """With "auto", one is trained only if a cascade could use it."""
+    distillation: DistillationSettings = DistillationSettings()
+    max_loss: float = Field(0.3, ge=0, le=100)
+    """The points of micro F1 that the cascade may give up. With 0 there is none."""
     baselines: BaselineSettings = BaselineSettings()
     tuning: TuningSettings = TuningSettings()
 

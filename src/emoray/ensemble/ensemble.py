@@ -21,7 +21,7 @@ FORMAT_VERSION = 1
 _TEXTS_AT_ONCE = 1024
 _DESCRIPTION = "ensemble.json"
 _ARRAYS = "ensemble.npz"
-_DAMAGE = (
+DAMAGE = (
     OSError,
     EOFError,
     ValueError,
@@ -94,7 +94,7 @@ class Ensemble:
             return _read(folder)
         except UserError:
             raise
-        except _DAMAGE as error:
+        except DAMAGE as error:
             raise UserError(
                 f"{_DESCRIPTION} or {_ARRAYS} in {folder} is missing or damaged "
                 f"({type(error).__name__}: {error}). Copy the model folder again."

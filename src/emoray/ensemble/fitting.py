@@ -24,10 +24,17 @@ class Trial:
     """A fitted ensemble, and how it did on each validation text when fitted without it."""
 
     ensemble: Ensemble
+    combined: Floats
+    """The combiner's own output, before calibration."""
+    probabilities: Floats
     decisions: Flags
     squared_errors: Floats
     """The Brier score of each text."""
     score: float
+
+    def scores_like(self, ensemble: Ensemble) -> Floats:
+        """What `ensemble`, which is this one with or without calibration, gives unseen texts."""
+        return self.probabilities if ensemble.calibration else self.combined
 
 
 def fit(
@@ -93,7 +100,14 @@ def _cross_validate(
         *_fit_last_steps(task, unseen, targets, metric),
     )
     squared_errors = np.square(probabilities - targets).sum(axis=1)
-    return Trial(ensemble, decisions, squared_errors, scores(targets, decisions)[metric])
+    return Trial(
+        ensemble,
+        unseen.astype(np.float32),
+        probabilities.astype(np.float32),
+        decisions,
+        squared_errors,
+        scores(targets, decisions)[metric],
+    )
 
 
 def _fit_last_steps(

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from emoray.data.dataset import Dataset
-from emoray.ensemble.held_out import HeldOut
 from emoray.evaluation.bootstrap import Bootstrap, Interval, PairedTest, Scored
-from emoray.evaluation.contest import Contest
+from emoray.evaluation.contest import score_outsider
 from emoray.evaluation.metrics import Metric
 from emoray.evaluation.records import BaselineResult, Record, TrialRecord
 from emoray.evaluation.wording import METHOD_NAMES
@@ -87,9 +86,5 @@ class BaselineScorer:
         task, validation = self.dataset.task, self.dataset.validation
         if method not in baseline.validation_logits or not len(validation):
             return self.bootstrap.score(task.decide(task.activate(baseline.test_logits[method])))
-        held_out = HeldOut(
-            task, [method], baseline.validation_logits[method][None], validation.targets, [1.0]
-        )
-        test_logits = baseline.test_logits[method][None] if len(self.dataset.test) else None
-        contest = Contest(held_out, test_logits, self.bootstrap, self.metric, self.seed)
-        return contest.score(contest.alone(method))
+        logits = baseline.validation_logits[method], baseline.test_logits.get(method)
+        return score_outsider(self.dataset, *logits, self.bootstrap, self.metric, self.seed)

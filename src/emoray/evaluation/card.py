@@ -12,13 +12,16 @@ _MARKDOWN = re.compile(r"[\\`*\[\]>|&~$]|<(?! )|(?<![^\W_])_|_(?![^\W_])")
 
 
 def render_card(report: Report) -> str:
-    members = [member for member in report.members if member.name in report.chosen.members]
+    students = [row.name for row in report.ranking if row.kind == "student"]
+    members = [m for m in report.members if m.name in (*report.chosen.members, *students)]
     header = {
         "library_name": "emoray",
         "pipeline_tag": "text-classification",
         "tags": ["ensemble", report.task],
     }
-    card = _TEMPLATES.get_template("card.md").render(report=report, members=members)
+    card = _TEMPLATES.get_template("card.md").render(
+        report=report, members=members, students=students
+    )
     return f"---\n{yaml.safe_dump(header)}---\n\n{card}"
 
 

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from emoray.data.dataset import Dataset
 from emoray.ensemble.ensemble import Ensemble
 from emoray.ensemble.fitting import Trial, try_out
 from emoray.ensemble.held_out import HeldOut
@@ -39,7 +40,7 @@ class Contest:
         self.targets = bootstrap.targets
         self.metric = metric
         self._test_logits = test_logits
-        self._bootstrap = bootstrap
+        self.bootstrap = bootstrap
         self._seed = seed
         self._scored: dict[Entry, Scored] = {}
 
@@ -67,12 +68,12 @@ class Contest:
         plain = self.alone(entry.members[0])
         if len(entry.members) == 1 and np.array_equal(decisions, self.decisions(plain)):
             entry = plain
-        self._scored[entry] = self._bootstrap.score(decisions)
+        self._scored[entry] = self.bootstrap.score(decisions)
         return entry
 
     def score(self, entry: Entry) -> Scored:
         if entry not in self._scored:
-            self._scored[entry] = self._bootstrap.score(self.decisions(entry))
+            self._scored[entry] = self.bootstrap.score(self.decisions(entry))
         return self._scored[entry]
 
     def decisions(self, entry: Entry) -> Flags:
@@ -82,8 +83,10 @@ class Contest:
         return trial.ensemble.decide(self.probabilities(trial.ensemble))
 
     def probabilities(self, ensemble: Ensemble) -> Floats:
-        logits = self.held_out.logits if self._test_logits is None else self._test_logits
-        members = self.held_out.positions(ensemble.members)
+        if self._test_logits is None:
+            trial = self._fit(Entry(ensemble.combiner_name, tuple(ensemble.members)))
+            return trial.scores_like(ensemble)
+        logits, members = self._test_logits, self.held_out.positions(ensemble.members)
         return np.concatenate(
             [
                 ensemble.probabilities(logits[members, start : start + _TEXTS_AT_ONCE])
@@ -93,3 +96,18 @@ class Contest:
 
     def _fit(self, entry: Entry) -> Trial:
         return try_out(self.held_out, entry.combiner, list(entry.members), self.metric, self._seed)
+
+
+def score_outsider(
+    dataset: Dataset,
+    validation_logits: Floats,
+    test_logits: Floats | None,
+    bootstrap: Bootstrap,
+    metric: Metric,
+    seed: int,
+) -> Scored:
+    """Score a model that is no member, with the fitted thresholds that a member gets."""
+    name, targets = "outsider", dataset.validation.targets
+    held_out = HeldOut(dataset.task, [name], validation_logits[None], targets, [1.0])
+    stacked = test_logits[None] if test_logits is not None and len(dataset.test) else None
+    return Contest(held_out, stacked, bootstrap, metric, seed).score(Contest.alone(name))

@@ -18,6 +18,7 @@ class Section(NamedTuple):
 
 SECTIONS = (
     Section("ranking", "Ranking", needs="ranking"),
+    Section("speed", "Speed", needs="ranking"),
     Section("baselines", "Language models", needs="baselines"),
     Section("subsets", "Subsets", needs="subsets"),
     Section("labels", "Labels", needs="per_label"),

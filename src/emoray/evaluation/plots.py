@@ -16,6 +16,7 @@ from emoray.evaluation.metrics import Metric
 from emoray.evaluation.ranking import RankingRow
 from emoray.evaluation.records import MemberRecord, TrialRecord
 from emoray.evaluation.scoring import ReliabilityBin
+from emoray.evaluation.speed import CascadeSummary
 from emoray.evaluation.wording import METRIC_NAMES
 
 INK, GREY, BLUE, GREEN = "#1c2430", "#9aa3af", "#2f62c9", "#12805c"
@@ -84,6 +85,33 @@ def gaps(ranking: Sequence[RankingRow], metric: Metric) -> Figure:
 
 
 @svg
+def quality_against_speed(
+    ranking: Sequence[RankingRow], full: RankingRow, cascade: CascadeSummary | None, metric: Metric
+) -> Figure:
+    figure = Figure((_WIDE, 3.6))
+    axes = figure.subplots()
+    if cascade:
+        line = sorted([cascade, *cascade.others], key=lambda point: point.max_loss)
+        speeds = [full.texts_per_second, *(point.texts_per_second for point in line)]
+        scores = [full.scores[metric].value, *(point.score for point in line)]
+        axes.plot(speeds, [100 * score for score in scores], ".-", color=GREEN, alpha=0.45)
+    shown = [row for row in ranking if row == full or row.kind != "combiner"]
+    for place, row in enumerate(sorted(shown, key=lambda row: row.texts_per_second)):
+        point = row.texts_per_second, 100 * row.scores[metric].value
+        colour = GREEN if row.chosen else BLUE if row == full else GREY
+        name = "full ensemble" if row.kind == "combiner" else _short(row.name)
+        axes.plot(*point, "o", color=colour, markersize=8)
+        # Neighbours' names go above and below in turn.
+        offset = 0, -15 if place % 2 else 8
+        axes.annotate(name, point, offset, textcoords="offset points", ha="center")
+    if all(row.texts_per_second for row in shown):
+        _log_scale(axes, "{x:,.10g}")
+    axes.margins(0.1, 0.2)
+    _name(axes, "Texts a second", f"{METRIC_NAMES[metric]}, in percent")
+    return figure
+
+
+@svg
 def learning_curves(members: Sequence[MemberRecord]) -> Figure:
     figure = Figure((_WIDE, 3.2 + 0.2 * (len(members) // 4)))
     training, validation, score = figure.subplots(1, 3, sharex=True)
@@ -137,7 +165,7 @@ def trials(of_member: Sequence[TrialRecord]) -> Figure:
     _name(rates, "Learning rate", "Best validation macro F1")
     rates.set_visible(bool(rates.lines))
     if rates.lines:
-        _scale_for_rates(rates)
+        _log_scale(rates, "{x:.2g}")
     figure.legend(legend.values(), legend.keys(), loc="outside lower center", ncols=4)
     return figure
 
@@ -150,10 +178,10 @@ def _trial_kind(trial: TrialRecord) -> tuple[str, str]:
     return ("stopped early", GREY) if trial.stopped_early else ("ran to the end", BLUE)
 
 
-def _scale_for_rates(axes: Axes) -> None:
+def _log_scale(axes: Axes, ticks: str) -> None:
     axes.set_xscale("log")
     axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-    axes.xaxis.set_major_formatter("{x:.2g}")
+    axes.xaxis.set_major_formatter(ticks)
     axes.xaxis.set_minor_locator(NullLocator())
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from statistics import harmonic_mean
 from typing import Literal
 
-from emoray.evaluation.bootstrap import Interval, PairedTest
+from emoray.evaluation.bootstrap import Interval, PairedTest, Scored
 from emoray.evaluation.contest import Contest, Entry
 from emoray.evaluation.metrics import Metric
 from emoray.evaluation.records import MemberRecord, Record, TrialRecord
@@ -12,10 +12,11 @@ from emoray.evaluation.records import MemberRecord, Record, TrialRecord
 
 class RankingRow(Record):
     name: str
-    kind: Literal["member", "combiner"]
+    kind: Literal["member", "combiner", "cascade", "student"]
     combiner: str | None
     members: list[str]
     chosen: bool
+    """What `predict` runs."""
     parameters: int
     train_seconds: float
     """The sum over its members."""
@@ -38,7 +39,54 @@ def rank(
         _row(contest, entry, entry == chosen, members, trials)
         for entry in dict.fromkeys([chosen, *entries])
     ]
-    return sorted(rows, key=lambda row: -row.scores[contest.metric].value)
+    return best_first(rows, contest.metric)
+
+
+def best_first(rows: Sequence[RankingRow], metric: Metric) -> list[RankingRow]:
+    return sorted(rows, key=lambda row: -row.scores[metric].value)
+
+
+def student_row(contest: Contest, student: MemberRecord, scored: Scored) -> RankingRow:
+    return RankingRow(
+        name=student.name,
+        kind="student",
+        combiner=None,
+        members=[student.name],
+        chosen=False,
+        parameters=student.parameters,
+        train_seconds=student.train_seconds,
+        tuning_trials=0,
+        texts_per_second=student.texts_per_second,
+        scores=scored.intervals(),
+        against_best_member=_against_best_member(contest, scored),
+    )
+
+
+def cascade_row(
+    contest: Contest,
+    full: RankingRow,
+    scored: Scored,
+    asked: Sequence[MemberRecord],
+    texts_per_second: float,
+) -> RankingRow:
+    """It has the full ensemble's combiner and members, and the size of all that it asks."""
+    return full.model_copy(
+        update={
+            "name": "cascade",
+            "kind": "cascade",
+            "chosen": True,
+            "parameters": sum(member.parameters for member in asked),
+            "train_seconds": sum(member.train_seconds for member in asked),
+            "texts_per_second": texts_per_second,
+            "scores": scored.intervals(),
+            "against_best_member": _against_best_member(contest, scored),
+        }
+    )
+
+
+def _against_best_member(contest: Contest, scored: Scored) -> PairedTest:
+    best = contest.alone(contest.best_members()[0])
+    return scored.against(contest.score(best), contest.metric)
 
 
 def _row(
@@ -63,9 +111,7 @@ def _row(
         texts_per_second=harmonic_mean([m.texts_per_second for m in taking_part])
         / len(taking_part),
         scores=scored.intervals(),
-        against_best_member=(
-            None if entry == best else scored.against(contest.score(best), contest.metric)
-        ),
+        against_best_member=None if entry == best else _against_best_member(contest, scored),
     )
 
 

@@ -6,17 +6,18 @@ from typing import Any, TypeVar
 
 from emoray.data.dataset import Dataset
 from emoray.data.wording import counted
+from emoray.ensemble.cascade.fitting import FittedCascade
 from emoray.ensemble.held_out import HeldOut
 from emoray.ensemble.selection import Choice
 from emoray.evaluation import verdict
 from emoray.evaluation.baselines import BaselineRow, BaselineScorer
 from emoray.evaluation.bootstrap import Bootstrap
-from emoray.evaluation.contest import Contest
+from emoray.evaluation.contest import Contest, score_outsider
 from emoray.evaluation.data_summary import DataSummary, summarise_data
 from emoray.evaluation.jury import Jury, examine_jury
 from emoray.evaluation.metrics import Metric
 from emoray.evaluation.mistakes import Confusion, Mistake, confident_mistakes, confusion
-from emoray.evaluation.ranking import RankingRow, rank
+from emoray.evaluation.ranking import RankingRow, best_first, cascade_row, rank, student_row
 from emoray.evaluation.records import BaselineResult, MemberRecord, Record, TrialRecord
 from emoray.evaluation.scoring import (
     LabelScore,
@@ -25,6 +26,7 @@ from emoray.evaluation.scoring import (
     label_scores,
     reliability,
 )
+from emoray.evaluation.speed import CascadeScorer, CascadeSummary, Student
 from emoray.evaluation.subsets import SubsetRow, subset_table
 from emoray.tasks import Floats
 
@@ -48,6 +50,10 @@ class BaseReport(Record):
 
 class Report(BaseReport):
     chosen: RankingRow
+    """What `predict` runs. The labels, calibration and mistakes below are its own."""
+    full: RankingRow
+    """What `predict --full` runs. With no cascade, that is the same."""
+    cascade: CascadeSummary | None
     reason: str
     best_member: str
     """As picked on validation data."""
@@ -71,6 +77,8 @@ def build_report(
     *,
     metric: Metric,
     seed: int,
+    cascade: FittedCascade | None = None,
+    student: Student | None = None,
     all_subsets: bool = False,
     baselines: Sequence[BaselineResult] = (),
     trials: Sequence[TrialRecord] = (),
@@ -82,18 +90,35 @@ def build_report(
     entry = contest.enter(choice.ensemble)
     scored, probabilities = contest.score(entry), contest.probabilities(choice.ensemble)
     ranking = rank(contest, entry, members, trials)
-    chosen = next(row for row in ranking if row.chosen)
+    chosen = full = next(row for row in ranking if row.chosen)
+    on_test, summary = dict(zip(held_out.names, test_logits, strict=True)), None
+    if student:
+        logits = student.validation_logits, student.test_logits
+        own = score_outsider(dataset, *logits, bootstrap, metric, seed)
+        ranking.append(student_row(contest, student.record, own))
+        members, on_test[student.record.name] = [*members, student.record], student.test_logits
+    if cascade and cascade.cascade.stages:
+        scorer = CascadeScorer(contest, entry, cascade, members, on_test if dataset.test else None)
+        scored, probabilities, summary = scorer.scored, scorer.probabilities, scorer.summary()
+        asked = [member for member in members if member.name in cascade.cascade.members]
+        full = chosen.model_copy(update={"chosen": False})
+        chosen = cascade_row(contest, full, scored, asked, summary.texts_per_second)
+        ranking = [chosen, *(full if row.chosen else row for row in ranking)]
     best_member = contest.best_members()[0]
     bins = reliability(dataset.task, split.targets, probabilities)
-    findings = verdict.about_ensemble(ranking, chosen, best_member, metric, _scored_texts(dataset))
+    rivals = [row for row in ranking if row.chosen or (row is not full and row.kind != "student")]
+    findings = verdict.about_ensemble(rivals, chosen, best_member, metric, _scored_texts(dataset))
+    findings += verdict.about_cascade(summary, full, metric) if summary else []
     table = BaselineScorer(dataset, bootstrap, metric, seed, scored).table(baselines, trials)
     return Report(
         **_shared_fields(dataset, metric, findings, table, trials),
-        headline=verdict.ensemble_headline(ranking, chosen),
+        headline=verdict.ensemble_headline(rivals, chosen),
         chosen=chosen,
-        reason=choice.reason,
+        full=full,
+        cascade=summary,
+        reason=f"{choice.reason} {cascade.reason}" if cascade else choice.reason,
         best_member=best_member,
-        ranking=ranking,
+        ranking=best_first(ranking, metric),
         subsets=subset_table(contest, entry) if all_subsets else [],
         per_label=label_scores(dataset.labels, split.targets, scored.decisions),
         confusion=confusion(dataset.labels, split.targets, scored.decisions),

@@ -8,6 +8,7 @@ from emoray.evaluation.bootstrap import Interval, PairedTest
 from emoray.evaluation.duplicates import Duplicates
 from emoray.evaluation.metrics import Metric
 from emoray.evaluation.ranking import RankingRow
+from emoray.evaluation.speed import CascadeSummary
 from emoray.evaluation.wording import (
     METHOD_NAMES,
     METRIC_NAMES,
@@ -35,9 +36,12 @@ def ensemble_headline(ranking: Sequence[RankingRow], chosen: RankingRow) -> str:
 def about_ensemble(
     ranking: Sequence[RankingRow], chosen: RankingRow, best_member: str, metric: Metric, scored: str
 ) -> list[str]:
-    model = f"The model, {chosen.name},"
+    in_cascade = chosen.kind == "cascade"
+    model = f"The model, {chosen.members[0] if in_cascade else chosen.name},"
     if len(chosen.members) > 1:
         model = f"The ensemble of {listed(chosen.members)}, combined by {chosen.combiner},"
+    if in_cascade:
+        model += " behind its cascade,"
     sentences = [f"{model} scores {_score(chosen.scores[metric], metric)} on {scored}."]
     if test := chosen.against_best_member:
         rival = f"{best_member}, the best member on validation data"
@@ -50,6 +54,14 @@ def about_ensemble(
             f" {percent(rival_row.scores[metric].value)}, but validation data did not pick it."
         )
     return sentences
+
+
+def about_cascade(cascade: CascadeSummary, full: RankingRow, metric: Metric) -> list[str]:
+    return [
+        f"With --full, which skips the cascade, it scores {percent(full.scores[metric].value)}.",
+        f"The cascade gives {percent(cascade.agreement)}% of the texts the same labels, for"
+        f" {cascade.work:.0%} of the work.",
+    ]
 
 
 def baseline_headline(baselines: Sequence[BaselineRow], metric: Metric) -> str:

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from emoray.members.batches import Tokens, under_budget
+from emoray.members.threads import side_by_side
 from emoray.members.tokenizer import Tokenizer
 from emoray.tasks import Floats
 
@@ -37,15 +38,21 @@ class NeuralMember:
     network: Callable[[Sequence[Tokens]], Tensor]
     tokenizer: Tokenizer
     device: torch.device
+    rough: bool = False
+    """Lets a CPU use half precision too, in which a text's scores depend on its batch."""
 
     def logits(self, texts: Sequence[str]) -> Floats:
         """A text longer than the member's length gets the mean of its windows' logits."""
         windows, counts = self.tokenizer.windows(texts)
         batches = under_budget(windows, token_budget(self.device))
-        # A CPU stays in fp32, where a text's scores do not depend on its batch.
-        half = half_precision(self.device) if self.device.type == "cuda" else None
-        with torch.inference_mode(), torch.autocast(self.device.type, half, half is not None):
-            scored = torch.cat([self.network([windows[row] for row in rows]) for rows in batches])
-        in_order = scored.float().cpu().numpy()[np.concatenate(batches).argsort()]
+        half = half_precision(self.device) if self.rough or self.device.type == "cuda" else None
+
+        def score(rows: np.ndarray) -> Tensor:
+            with torch.inference_mode(), torch.autocast(self.device.type, half, half is not None):
+                return self.network([windows[row] for row in rows])
+
+        on_cpu = self.device.type == "cpu"
+        scored = side_by_side(score, batches) if on_cpu else list(map(score, batches))
+        in_order = torch.cat(scored).float().cpu().numpy()[np.concatenate(batches).argsort()]
         sums = np.add.reduceat(in_order, np.cumsum(counts) - counts)
         return (sums / counts[:, None]).astype(np.float32)

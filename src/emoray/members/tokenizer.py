@@ -6,12 +6,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import tokenizers
 
 from emoray.members.batches import Tokens
-
-Encode = Callable[[list[str], bool], list[list[int]]]
-"""From texts, and whether to add special tokens, to ids."""
+from emoray.members.vocabularies import Encode, bare_ids, load_vocabulary
 
 _TEXTS_PER_CALL = 4096
 
@@ -39,15 +36,8 @@ class Tokenizer:
             from transformers import AutoTokenizer
 
             return cls.of(AutoTokenizer.from_pretrained(folder))
-        backend = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
-        backend.no_padding()
-        backend.no_truncation()
-
-        def encode(texts: list[str], special: bool) -> list[list[int]]:
-            return [row.ids for row in backend.encode_batch_fast(texts, add_special_tokens=special)]
-
         settings = json.loads((folder / "tokenizer_config.json").read_bytes())
-        return cls(encode, settings["model_max_length"])
+        return cls(load_vocabulary(folder / "tokenizer.json"), settings["model_max_length"])
 
     def truncated(self, texts: Sequence[str]) -> list[Tokens]:
         return self._each(texts, lambda ids: [self._wrap(ids[: self._room])])[0]
@@ -70,7 +60,7 @@ class Tokenizer:
         pieces = [
             cut(ids)
             for start in range(0, len(texts), _TEXTS_PER_CALL)
-            for ids in self._encode(list(texts[start : start + _TEXTS_PER_CALL]), False)
+            for ids in bare_ids(self._encode, list(texts[start : start + _TEXTS_PER_CALL]))
         ]
         return [tokens for text in pieces for tokens in text], np.array([len(p) for p in pieces])
 

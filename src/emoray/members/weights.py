@@ -34,7 +34,7 @@ class Weights:
 
 
 class PackedWeights(Weights):
-    """Frozen fp32 weights in oneDNN's layout.
+    """Frozen weights in oneDNN's layout.
 
     Torch's default matrix library leaves most of an AMD processor unused, and packs the weights
     again on every call.
@@ -42,7 +42,7 @@ class PackedWeights(Weights):
 
     def __init__(self, tensors: Mapping[str, Tensor], norm_epsilon: float) -> None:
         super().__init__(tensors, norm_epsilon)
-        self._packed: dict[str, Tensor] = {}
+        self._packed: dict[tuple[str, torch.dtype], Tensor] = {}
 
     @staticmethod
     def suit(device: torch.device) -> bool:
@@ -55,9 +55,11 @@ class PackedWeights(Weights):
         return self._multiply(name, rows, "gelu", "none")
 
     def _multiply(self, name: str, rows: Tensor, activation: str, approximation: str) -> Tensor:
-        if name not in self._packed:
-            self._packed[name] = torch.ops.mkldnn._reorder_linear_weight(self.matrix(name), 512)
-        bias = self.tensors[f"{name}.bias"]
+        dtype = torch.get_autocast_dtype("cpu") if torch.is_autocast_enabled("cpu") else rows.dtype
+        if (name, dtype) not in self._packed:
+            matrix = self.matrix(name).to(dtype)
+            self._packed[name, dtype] = torch.ops.mkldnn._reorder_linear_weight(matrix, 512)
+        bias = self.tensors[f"{name}.bias"].to(dtype)
         return torch.ops.mkldnn._linear_pointwise(
-            rows, self._packed[name], bias, activation, [], approximation
+            rows.to(dtype), self._packed[name, dtype], bias, activation, [], approximation
         )

@@ -11,6 +11,7 @@ FORMAT_VERSION = 1
 MANIFEST_FILE = "manifest.json"
 MEMBERS_FOLDER = "members"
 COMBINER_FOLDER = "combiner"
+CASCADE_FOLDER = "cascade"
 
 
 class MemberEntry(BaseModel):
@@ -35,6 +36,7 @@ class Manifest(_Versioned):
     members: list[MemberEntry]
     student: str | None = None
     """Which of `members` was distilled from the ensemble."""
+    has_cascade: bool = False
     data_fingerprint: str
     config: dict[str, Any]
     """For the record. Prediction does not read it, so later settings cannot break a model."""

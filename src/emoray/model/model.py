@@ -7,16 +7,21 @@ from pathlib import Path
 
 import numpy as np
 
+from emoray.ensemble.cascade.files import load_cascade
+from emoray.ensemble.cascade.stages import Cascade, Rows
 from emoray.ensemble.ensemble import Ensemble
 from emoray.errors import UserError
 from emoray.members.member import Member, load_member
+from emoray.members.vocabularies import sharing_tokens
 from emoray.model.location import find_model_folder
-from emoray.model.manifest import COMBINER_FOLDER, MEMBERS_FOLDER, Manifest
+from emoray.model.manifest import CASCADE_FOLDER, COMBINER_FOLDER, MEMBERS_FOLDER, Manifest
 from emoray.model.predictions import MemberVote, Prediction
 from emoray.tasks import TASKS, Floats
 
 AskMembers = Callable[[Sequence[str], list[str]], Sequence[Floats]]
 """From members' names and some texts to each of those members' logits."""
+
+_TEXTS_AT_ONCE = 8192
 
 
 def load(path: str | Path, device: str | None = None) -> "Model":
@@ -33,6 +38,9 @@ class Model:
         self.manifest = Manifest.read(folder)
         self.manifest.check_files(folder)
         self.ensemble = Ensemble.load(folder / COMBINER_FOLDER)
+        self.cascade = Cascade(self.ensemble)
+        if self.manifest.has_cascade:
+            self.cascade = load_cascade(self.ensemble, folder / CASCADE_FOLDER)
         self.task = TASKS[self.manifest.task]
         self._device = device
         self._ask = ask or self._ask_here
@@ -50,7 +58,7 @@ class Model:
     @property
     def member_names(self) -> list[str]:
         """Every member that a prediction may ask."""
-        return list(self.ensemble.members)
+        return self.cascade.members
 
     @property
     def student_name(self) -> str | None:
@@ -64,21 +72,29 @@ class Model:
         ]
 
     def predict_proba(self, texts: Iterable[str], full: bool = False) -> Floats:
-        """Probabilities [text, label], in the order of `labels`."""
-        return self.ensemble.probabilities(self._logits(texts))
+        """Probabilities [text, label], in the order of `labels`. `full` skips the cascade."""
+        cascade = Cascade(self.ensemble) if full else self.cascade
+
+        def score(part: list[str]) -> Floats:
+            def ask(names: list[str], rows: Rows) -> Sequence[Floats]:
+                return self._ask(names, [part[row] for row in rows])
+
+            return cascade.run(len(part), ask).probabilities
+
+        return _once_each(texts, score, (len(self.manifest.labels),))
 
     def classify(
         self, texts: Iterable[str], explain: bool = False, full: bool = False
     ) -> list[Prediction]:
-        """Labels and scores for each text, and with `explain` each member's scores too."""
-        return self.predictions(self._logits(texts), explain)
-
-    def predictions(self, logits: Floats, explain: bool) -> list[Prediction]:
-        """Combine the logits [member, text, label] of `ensemble.members`."""
-        probabilities = self.ensemble.probabilities(logits)
-        chosen = zip(self._chosen(probabilities), self._named(probabilities), strict=True)
-        predictions = [Prediction(labels=labels, scores=scores) for labels, scores in chosen]
-        for name, own in zip(self.ensemble.members, logits, strict=True) if explain else ():
+        """Labels and scores for each text. `explain` asks every member, and adds its scores."""
+        if not explain:
+            return self._predictions(self.predict_proba(texts, full))
+        names = self.ensemble.members
+        shape = len(names), len(self.manifest.labels)
+        by_text = _once_each(texts, lambda part: np.stack(self._ask(names, part), axis=1), shape)
+        logits = by_text.swapaxes(0, 1)
+        predictions = self._predictions(self.ensemble.probabilities(logits))
+        for name, own in zip(names, logits, strict=True):
             credibility = self.ensemble.credibility[name]
             own_scores = self._named(self.task.activate(own))
             for prediction, scores in zip(predictions, own_scores, strict=True):
@@ -90,23 +106,33 @@ class Model:
         """One member, which loads on first use."""
         with self._loading:
             if name not in self._members:
-                entry = self.manifest.member(name)
-                if entry not in Manifest.read(self.folder).members:
-                    raise UserError(f"The model in {self.folder} was replaced. Load it again.")
-                folder = self.folder / MEMBERS_FOLDER / name
-                self._members[name] = load_member(entry.kind, folder, self._device)
+                self._members[name] = self._load_member(name)
             return self._members[name]
 
-    def _logits(self, texts: Iterable[str]) -> Floats:
-        places: dict[str, int] = {}
-        rows = [places.setdefault(text, len(places)) for text in _checked(texts)]
-        names = self.ensemble.members
-        if not rows:
-            return np.zeros((len(names), 0, len(self.labels)), np.float32)
-        return np.stack(self._ask(names, list(places)))[:, rows]
+    def _load_member(self, name: str) -> Member:
+        entry, folder = self.manifest.member(name), self.folder / MEMBERS_FOLDER / name
+        if entry not in Manifest.read(self.folder).members:
+            raise UserError(f"The model in {self.folder} was replaced. Load it again.")
+        try:
+            member = load_member(entry.kind, folder, self._device)
+            # One trial text shows whether its files belong together.
+            np.asarray_chkfinite(member.logits(["a"])).reshape(len(self.manifest.labels))
+        except (UserError, ImportError, MemoryError):
+            raise
+        except Exception as error:  # The libraries that read its files share no narrower type.
+            cause = f"{type(error).__name__}: {error}".splitlines()[0]
+            raise UserError(
+                f"The member in {folder} does not load ({cause}). If a file there is damaged, "
+                "copy the model folder again."
+            ) from error
+        return member
 
     def _ask_here(self, names: Sequence[str], texts: list[str]) -> list[Floats]:
         return [self.member(name).logits(texts) for name in names]
+
+    def _predictions(self, probabilities: Floats) -> list[Prediction]:
+        chosen = zip(self._chosen(probabilities), self._named(probabilities), strict=True)
+        return [Prediction(labels=labels, scores=scores) for labels, scores in chosen]
 
     def _chosen(self, probabilities: Floats) -> list[list[str]]:
         decisions = self.ensemble.decide(probabilities).tolist()
@@ -114,6 +140,20 @@ class Model:
 
     def _named(self, probabilities: Floats) -> list[dict[str, float]]:
         return [dict(zip(self.manifest.labels, row, strict=True)) for row in probabilities.tolist()]
+
+
+def _once_each(
+    texts: Iterable[str], score: Callable[[list[str]], Floats], shape: tuple[int, ...]
+) -> Floats:
+    """Give an array of `shape` for each text, scoring repeated texts once and a part at a time."""
+    places: dict[str, int] = {}
+    rows = [places.setdefault(text, len(places)) for text in _checked(texts)]
+    distinct, scores = list(places), np.empty((len(places), *shape))
+    for start in range(0, len(distinct), _TEXTS_AT_ONCE):
+        part = slice(start, start + _TEXTS_AT_ONCE)
+        with sharing_tokens():
+            scores[part] = score(distinct[part])
+    return scores[rows]
 
 
 def _checked(texts: Iterable[str]) -> Sequence[str]:

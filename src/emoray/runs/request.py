@@ -1,4 +1,4 @@
-"""What a user asks of a run, checked before Ray starts or anything downloads."""
+"""What a user asks of a run, checked before Ray starts or any weights download."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -11,7 +11,9 @@ from emoray.data.dataset import Dataset
 from emoray.data.loading import load_dataset
 from emoray.data.options import ReadOptions
 from emoray.errors import UserError
+from emoray.members.pretrained import find_base_model
 from emoray.runs.folder import RunFolder
+from emoray.runs.lessons import read_unlabelled
 
 
 class RunOptions(TypedDict, total=False):
@@ -19,6 +21,7 @@ class RunOptions(TypedDict, total=False):
 
     validation: Any
     test: Any
+    unlabelled: Any
     text_column: str | None
     label_columns: Sequence[str] | None
     label_names: str | None
@@ -33,6 +36,8 @@ class RunOptions(TypedDict, total=False):
     metric: str | None
     folds: int | None
     all_subsets: bool | None
+    student: bool | None
+    max_loss: float | None
     seed: int | None
     address: str | None
     overwrite: bool | None
@@ -45,6 +50,8 @@ class Request:
     folder: RunFolder
     address: str | None
     overwrite: bool
+    unlabelled: Sequence[str] = ()
+    """More texts for the student to learn from."""
 
 
 def check_request(data: Any, out: str | Path, options: RunOptions) -> Request:
@@ -61,8 +68,26 @@ def check_request(data: Any, out: str | Path, options: RunOptions) -> Request:
         take("validation", "test"),
         checked(ReadOptions, take(*ReadOptions.model_fields)),
     )
+    unlabelled = given.pop("unlabelled", None)
+    if unlabelled is not None and not given.setdefault("student", True):
+        raise UserError("Only the student learns from --unlabelled. Leave out --no-student.")
     config = load_config(**given)
     folder = RunFolder(out)
     folder.check_usable()
     dataset = load_dataset(data, **splits, options=reading, seed=config.seed)
-    return Request(dataset, config, folder, address, overwrite)
+    texts, most = [], config.distillation.max_texts
+    if unlabelled is not None:
+        texts = read_unlabelled(unlabelled, reading, dataset, most)
+    _check_student(config)
+    return Request(dataset, config, folder, address, overwrite, texts)
+
+
+def _check_student(config: RunConfig) -> None:
+    """Now, and not after hours of training."""
+    if config.student and config.distillation.model:
+        find_base_model(config.distillation.model)
+    elif config.student is True and all(member.kind != "encoder" for member in config.members):
+        raise UserError(
+            "A student starts from an encoder member's base model, and there is none. Add an "
+            "encoder, or name one in a config as `distillation: {model: ID}`."
+        )

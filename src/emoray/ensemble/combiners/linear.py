@@ -1,7 +1,8 @@
 """Stacking with logistic regression that is regularised towards the mean of the logits."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -38,7 +39,23 @@ class LinearStack(RefittedCombiner):
 
     @classmethod
     def fit(cls, held_out: HeldOut, members: list[int]) -> Self:
-        task, targets, logits = held_out.task, held_out.targets, held_out.logits[members]
+        task = held_out.task
+        return cls._fit(task, held_out.logits[members], held_out.targets, task.log_loss)
+
+    @classmethod
+    def imitate(cls, task: Task, logits: Floats, probabilities: Floats) -> Self:
+        """Fit to another model's probabilities, in place of labels."""
+
+        def cross_entropy(own: Floats, wanted: Floats) -> float:
+            logs = np.log(np.maximum(task.to_ballots(own), np.finfo(own.dtype).tiny))
+            return -float((task.to_ballots(wanted) * logs).sum(dtype=np.float64))
+
+        return cls._fit(task, logits, probabilities, cross_entropy)
+
+    @classmethod
+    def _fit(
+        cls, task: Task, logits: Floats, targets: np.ndarray, log_loss: Callable[[Any, Any], float]
+    ) -> Self:
         count, texts, labels = logits.shape
         centres = logits.sum(axis=1) / max(texts, 1)
         centred = logits - centres[:, None]
@@ -53,7 +70,7 @@ class LinearStack(RefittedCombiner):
             errors = probabilities - targets
             by_weight = np.einsum("mtl,tl->ml", own, errors)
             gradients = [by_weight.sum(axis=1), by_weight, pooled.T @ errors, errors.sum(axis=0)]
-            return task.log_loss(probabilities, targets), gradients
+            return log_loss(probabilities, targets), gradients
 
         start = task.activate(logits.mean(axis=0))
         doubt = start * (1 - start)

@@ -1,0 +1,82 @@
+"""Finished members score the student's texts, as Ray tasks spread over the cluster."""
+
+import math
+from itertools import pairwise
+
+import numpy as np
+import ray
+import torch
+
+from emoray.cluster.hardware import cluster_nodes, total
+from emoray.cluster.parcel import Parcel, send_folder
+from emoray.cluster.placement import Placement, place
+from emoray.cluster.ray_log import LOG
+from emoray.cluster.run import Run
+from emoray.cluster.supplies import Supplies, prepare
+from emoray.errors import TrainingError
+from emoray.runs.contents import scoring_cost
+from emoray.runs.lessons import teacher_logits
+from emoray.runs.view import ShowProgress
+from emoray.tasks import Floats
+from emoray.training.job import Job
+from emoray.training.worker import Progress
+
+_SHOWN_AS = "the student's texts"
+# Each part loads its member anew, and one part for each worker would leave some idle at the end.
+_PARTS_PER_WORKER = 4
+_FEWEST_TEXTS_PER_PART = 2000
+
+
+def score_on_workers(
+    run: Run, teachers: list[Job], texts: list[str], show: ShowProgress
+) -> list[Floats]:
+    """Give each teacher's logits. It gets the hardware that one of its training workers would."""
+    nodes, supplies = cluster_nodes(), Supplies(run.storage)
+    running = total([node for node in nodes if node.running])
+    parts: dict[str, list[ray.ObjectRef]] = {}
+    for placement in place(teachers, nodes):
+        share = scoring_cost(placement.job) / sum(map(scoring_cost, teachers))
+        wanted = math.ceil(share * running.holds(placement.each) * _PARTS_PER_WORKER)
+        count = max(1, min(wanted, len(texts) // _FEWEST_TEXTS_PER_PART))
+        parts[placement.job.name] = _submit(run, placement, supplies, texts, count)
+    waiting = [part for own in parts.values() for part in own]
+    steps = len(waiting)
+    try:
+        while waiting:
+            show({_SHOWN_AS: Progress("scoring", steps - len(waiting), steps)})
+            ended, waiting = ray.wait(waiting, timeout=1)
+            ray.get(ended)
+    except ray.exceptions.RayError as error:
+        LOG.error("Scoring the student's texts failed: %s", error)
+        cause = str(error).strip().splitlines()[-1]
+        raise TrainingError(f"The members could not score the student's texts. {cause}") from error
+    finally:
+        for part in waiting:
+            ray.cancel(part, force=True)
+    show({_SHOWN_AS: Progress("done", steps, steps)})
+    return [np.concatenate(ray.get(parts[job.name])) for job in teachers]
+
+
+def _submit(
+    run: Run, placement: Placement, supplies: Supplies, texts: list[str], parts: int
+) -> list[ray.ObjectRef]:
+    each, files = placement.each, run.request.folder.member_files(placement.job.key)
+    assert files is not None
+    job, parcel = ray.put(placement.job), send_folder(files)
+    task = ray.remote(num_cpus=each.cpus, num_gpus=each.gpus, memory=int(each.memory))(_score)
+    device = "cuda" if each.gpus else "cpu"
+    bounds = np.linspace(0, len(texts), parts + 1, dtype=int)
+    return [
+        task.remote(job, supplies, parcel, texts[start:end], device, int(each.cpus))
+        for start, end in pairwise(bounds)
+    ]
+
+
+def _score(
+    job: Job, supplies: Supplies, files: Parcel, texts: list[str], device: str, cpus: int
+) -> Floats:
+    torch.set_num_threads(cpus)
+    # Any other kind of member is whole without its base model.
+    if job.member.kind == "lora":
+        prepare(job, supplies)
+    return teacher_logits(job.member.kind, files.open(), texts, device)

@@ -1,0 +1,1 @@
+"""Cheap stages that answer for the ensemble when they are sure."""

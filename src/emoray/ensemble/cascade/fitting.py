@@ -1,0 +1,176 @@
+"""Fit a cascade's stages, their order and their margins on held-out data, and say why."""
+
+from bisect import bisect_right
+from dataclasses import dataclass, field
+from functools import cache
+from itertools import takewhile
+
+import numpy as np
+
+from emoray.ensemble.cascade.calibration import calibrated
+from emoray.ensemble.cascade.loss import Loss
+from emoray.ensemble.cascade.plans import BOLDNESSES, Plan, Rehearsal
+from emoray.ensemble.cascade.stages import Cascade, Stage, margins
+from emoray.ensemble.combiners.linear import LinearStack
+from emoray.ensemble.ensemble import Ensemble
+from emoray.ensemble.fitting import Trial
+from emoray.ensemble.held_out import HeldOut
+from emoray.tasks import Floats
+
+_MOST_STAGES = 4
+_SMALLEST_SAVING = 0.03
+"""Of the work, for one more stage to be worth having."""
+_SMALLEST_SPEED_UP = 1.25
+_ENOUGH_CELLS = 60_000
+_ENOUGH_TEXTS = 1_000
+_OTHER_LOSSES = (1 / 3, 2 / 3, 2, 4, 8, 16)
+"""The multiples of the allowed loss that the report shows too."""
+
+
+@dataclass(frozen=True, eq=False)
+class FittedCascade:
+    cascade: Cascade
+    reason: str
+    max_loss: float
+    """In points of micro F1."""
+    unseen: list[Floats] = field(default_factory=list)
+    """Each stage's probabilities for the validation texts, when fitted without them."""
+    others: dict[float, Cascade] = field(default_factory=dict)
+    """The same stages, at other allowed losses."""
+    costs: dict[str, float] = field(default_factory=dict)
+
+
+class CascadeFitter:
+    """Works from the ensemble's cross-validated answers, since a forest knows its own rows."""
+
+    def __init__(self, ensemble: Ensemble, trial: Trial, max_loss: float, seed: int) -> None:
+        self._ensemble, self._max_loss, self._seed = ensemble, max_loss, seed
+        self._wanted = trial.scores_like(ensemble)
+        self._loss = Loss(trial, ensemble.decide(self._wanted))
+
+    def objection(self) -> str | None:
+        """Why there can be no cascade, whatever its stages."""
+        if not self._max_loss:
+            return "no loss is allowed"
+        rows, needed = len(self._wanted), self._loss.rows_needed(self._max_loss / 100)
+        if rows < needed:
+            return (
+                f"it takes about {needed:,} validation rows to be sure of losing at most "
+                f"{self._max_loss:g} points, and this run has {rows:,}"
+            )
+        return None
+
+    def fit(self, held_out: HeldOut) -> FittedCascade:
+        """Build stages from the members of `held_out`: the ensemble's, and any student."""
+        if objection := self.objection():
+            return self._refuse(objection)
+        if not (groups := _groups(self._order(held_out))):
+            return self._refuse("no cheaper stage would save work")
+        unseen = [self._cross_fit(held_out, members) for members in groups]
+        plan = self._plan(held_out, list(map(self._rehearse, groups, unseen)))
+        boldness = self._boldest(plan, self._max_loss)
+        if boldness is None or plan.outcome(boldness).cost * _SMALLEST_SPEED_UP > 1:
+            return self._refuse(
+                f"no stages would save much work and lose at most {self._max_loss:g} points"
+            )
+        stacks = [self._imitate(held_out, members) for members in groups]
+
+        def cascade(boldness: float) -> Cascade:
+            stages = map(Stage, groups, stacks, plan.least_margins(boldness))
+            return Cascade(self._ensemble, list(stages))
+
+        allowed = [times * self._max_loss for times in _OTHER_LOSSES]
+        others = {loss: self._boldest(plan, loss) for loss in allowed}
+        outcome = plan.outcome(boldness)
+        return FittedCascade(
+            calibrated(cascade(boldness), [*unseen, self._wanted], held_out.targets),
+            f"On {len(self._wanted):,} validation rows the cascade does {outcome.cost:.0%} of the "
+            f"full ensemble's work, and loses {100 * self._loss.share(outcome.losses):.2f} points "
+            f"of the {self._max_loss:g} allowed. The rest is a margin for new texts.",
+            self._max_loss,
+            unseen,
+            {loss: cascade(bold) for loss, bold in others.items() if bold is not None},
+            _costs(held_out),
+        )
+
+    def _refuse(self, cause: str) -> FittedCascade:
+        reason = f"There is no cascade: {cause}."
+        return FittedCascade(Cascade(self._ensemble), reason, self._max_loss)
+
+    def _order(self, held_out: HeldOut) -> list[str]:
+        """Keep adding the member that saves most, at the place where it does."""
+
+        @cache
+        def rehearsal(*members: str) -> Rehearsal:
+            names = list(members)
+            logits = held_out.logits[held_out.positions(names)]
+            scores = self._imitate(held_out, names).combine(held_out.task, logits)
+            return self._rehearse(names, scores)
+
+        def cost(order: list[str]) -> float:
+            plan = self._plan(held_out, [rehearsal(*sorted(names)) for names in _groups(order)])
+            # By smoothed losses, so that no order wins by luck with the few texts that go wrong.
+            within = bisect_right(
+                BOLDNESSES,
+                self._max_loss / 100,
+                key=lambda boldness: (
+                    self._loss.upper_bound(np.zeros(0))
+                    + self._loss.share(plan.outcome(boldness).risks)
+                ),
+            )
+            return plan.outcome(BOLDNESSES[max(within - 1, 0)]).cost
+
+        order: list[str] = []
+        lowest = 1.0
+        while len(order) < _MOST_STAGES:
+            longer = [
+                [*order[:place], name, *order[place:]]
+                for name in held_out.names
+                if name not in order and not {name, *order} >= set(self._ensemble.members)
+                for place in range(len(order) + 1)
+            ]
+            best = min(longer, key=cost, default=None)
+            if best is None or cost(best) > lowest * (1 - _SMALLEST_SAVING):
+                break
+            order, lowest = best, cost(best)
+        return order
+
+    def _boldest(self, plan: Plan, max_loss: float) -> float | None:
+        """Stopping at the first that fails keeps the bound's confidence over the whole search."""
+
+        def is_safe(boldness: float) -> bool:
+            return 100 * self._loss.upper_bound(plan.outcome(boldness).losses) <= max_loss
+
+        return max(takewhile(is_safe, BOLDNESSES), default=None)
+
+    def _plan(self, held_out: HeldOut, stages: list[Rehearsal]) -> Plan:
+        return Plan(stages, self._ensemble.members, _costs(held_out))
+
+    def _rehearse(self, members: list[str], scores: Floats) -> Rehearsal:
+        losses = self._loss.of(self._ensemble.decide(scores))
+        return Rehearsal.of(members, margins(self._ensemble, scores), losses)
+
+    def _cross_fit(self, held_out: HeldOut, members: list[str]) -> Floats:
+        logits, unseen = held_out.logits[held_out.positions(members)], np.empty(self._wanted.shape)
+        for _, left_out in held_out.parts(self._seed):
+            stack = self._imitate(held_out, members, np.flatnonzero(~left_out))
+            unseen[left_out] = stack.combine(held_out.task, logits[:, left_out])
+        return unseen
+
+    def _imitate(
+        self, held_out: HeldOut, members: list[str], among: np.ndarray | None = None
+    ) -> LinearStack:
+        count, labels = self._wanted.shape
+        rows = np.random.default_rng(self._seed).permutation(count if among is None else among)
+        rows = rows[: max(_ENOUGH_TEXTS, _ENOUGH_CELLS // labels)]
+        logits = held_out.logits[held_out.positions(members)][:, rows]
+        return LinearStack.imitate(held_out.task, logits, self._wanted[rows])
+
+
+def _costs(held_out: HeldOut) -> dict[str, float]:
+    return dict(zip(held_out.names, held_out.costs, strict=True))
+
+
+def _groups(order: list[str]) -> list[list[str]]:
+    """The members that have been asked by each stage."""
+    return [order[: number + 1] for number in range(len(order))]

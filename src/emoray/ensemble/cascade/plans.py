@@ -1,0 +1,85 @@
+"""One order of stages on the validation rows, and what it costs and loses as it grows bolder.
+
+A single number, the boldness, sets every stage's margin. Searching each margin apart would fit
+them around the handful of texts that go wrong.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from emoray.ensemble.optimise import Parameter, most_probable
+from emoray.tasks import Floats
+
+BOLDNESSES = np.linspace(-10, 2, 241)
+"""The log of the mistakes that are accepted for a text, to save one pass of the full ensemble."""
+
+
+@dataclass(frozen=True, eq=False)
+class Rehearsal:
+    """How one stage did on each validation text."""
+
+    members: list[str]
+    margins: Floats
+    losses: Floats
+    log_risk: float
+    fall: float
+    """A text with a margin m is expected to lose exp(log_risk - fall * m)."""
+
+    @classmethod
+    def of(cls, members: list[str], margins: Floats, losses: Floats) -> Self:
+        def surprise(log_risk: Floats, log_fall: Floats) -> tuple[float, list[Floats]]:
+            drop = np.exp(log_fall) * margins
+            expected = np.exp(np.minimum(log_risk - drop, 20))
+            errors = expected - losses
+            value = (expected - losses * (log_risk - drop)).sum()
+            return value, [errors.sum(), -(errors @ drop)]
+
+        events = float(losses.sum())
+        priors = [Parameter(np.full(1, -1.0), 2.0, events), Parameter(np.zeros(1), 1.0, events)]
+        log_risk, log_fall = most_probable(surprise, priors)
+        return cls(members, margins, losses, log_risk.item(), np.exp(log_fall).item())
+
+    @property
+    def risks(self) -> Floats:
+        """The losses, smoothed."""
+        return np.exp(self.log_risk - self.fall * self.margins)
+
+
+class Outcome(NamedTuple):
+    cost: float
+    """As a share of the full ensemble's."""
+    losses: Floats
+    risks: Floats
+
+
+class Plan:
+    def __init__(
+        self, stages: Sequence[Rehearsal], full: Sequence[str], costs: Mapping[str, float]
+    ) -> None:
+        """Each stage leaves out one or more of `full`, the ensemble's members."""
+        self.stages = stages
+        asked = [stage.members for stage in stages] + [[*stages[-1].members, *full]]
+        spent = [sum(costs[name] for name in dict.fromkeys(names)) for names in asked]
+        self._spent = np.array(spent) / sum(costs[name] for name in full)
+        self._margins = np.stack([stage.margins for stage in stages])
+        nothing = np.zeros_like(stages[0].margins)
+        self._losses = np.stack([*(stage.losses for stage in stages), nothing])
+        self._risks = np.stack([*(stage.risks for stage in stages), nothing])
+
+    def least_margins(self, boldness: float) -> list[float]:
+        """A stage answers where the risk is worth the work that it saves."""
+        # A text that is passed on costs the next stage at least, and all the rest at most.
+        savings = np.sqrt(np.diff(self._spent) * (self._spent[-1] - self._spent[:-1]))
+        return [
+            float(stage.log_risk - boldness - np.log(saving)) / stage.fall
+            for stage, saving in zip(self.stages, savings, strict=True)
+        ]
+
+    def outcome(self, boldness: float) -> Outcome:
+        sure = self._margins > np.array(self.least_margins(boldness))[:, None]
+        exits = np.where(sure.any(axis=0), sure.argmax(axis=0), len(self.stages))
+        cells = exits, np.arange(len(exits))
+        return Outcome(float(self._spent[exits].mean()), self._losses[cells], self._risks[cells])

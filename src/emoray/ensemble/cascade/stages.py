@@ -1,0 +1,111 @@
+"""A fitted cascade, and how texts pass through it. It needs NumPy alone."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from emoray.ensemble.combiners.linear import LinearStack
+from emoray.ensemble.ensemble import Ensemble
+from emoray.tasks import Floats
+
+# Saved cascades depend on these two: changing one needs a new format version.
+_SHARPNESS = 3.0
+"""How far the label that is nearest to its threshold outweighs the others in a text's margin."""
+_BLEND = 0.02
+"""Within this much margin, a stage shares the answer with the next. Otherwise rounding, which
+varies with a text's batch-mates, could send it to another stage and make its scores jump."""
+
+Rows = np.ndarray
+AskRows = Callable[[list[str], Rows], Sequence[Floats]]
+"""From members' names and some rows to each of those members' logits."""
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    members: list[str]
+    """Those of the earlier stages, and one more."""
+    stack: LinearStack
+    """Imitates the ensemble's scores, so that the ensemble's thresholds hold for it too."""
+    least_margin: float
+    stretch: float = 1.0
+    """Calibrates the scores that it answers with."""
+
+
+class Routed(NamedTuple):
+    probabilities: Floats
+    asked: list[int]
+    """How many texts reached each stage, and last the full ensemble."""
+
+
+@dataclass(frozen=True, eq=False)
+class Cascade:
+    ensemble: Ensemble
+    stages: Sequence[Stage] = ()
+    """With none, every text goes to the full ensemble."""
+    last_stretch: float | None = None
+    """Calibrates the full ensemble for the hard texts that reach it."""
+
+    @property
+    def members(self) -> list[str]:
+        """In the order in which they are asked."""
+        early = self.stages[-1].members if self.stages else []
+        return list(dict.fromkeys([*early, *self.ensemble.members]))
+
+    def run(self, count: int, ask: AskRows) -> Routed:
+        """Score `count` texts, asking no member about a text twice."""
+        known: dict[str, Floats] = {}
+
+        def logits(members: list[str], rows: Rows) -> Floats:
+            if new := [name for name in members if name not in known]:
+                for name, given in zip(new, ask(new, rows), strict=True):
+                    known[name] = np.empty((count, given.shape[1]))
+                    known[name][rows] = given
+            return np.stack([known[name][rows] for name in members])
+
+        def scores_at(number: int, rows: Rows) -> Floats:
+            if number == len(self.stages):
+                return self.ensemble.probabilities(logits(self.ensemble.members, rows))
+            stage = self.stages[number]
+            return stage.stack.combine(self.ensemble.task, logits(stage.members, rows))
+
+        return self.route(count, scores_at)
+
+    def route(self, count: int, scores_at: Callable[[int, Rows], Floats]) -> Routed:
+        """`scores_at` gives some rows' probabilities at a stage or, after the last, in full."""
+        result = np.zeros((count, len(self.ensemble.thresholds)))
+        rows, left = np.arange(count), np.ones(count)
+        asked = [0] * (len(self.stages) + 1)
+        for number, stage in enumerate([*self.stages, None]):
+            if not len(rows):
+                break
+            asked[number], scores = len(rows), scores_at(number, rows)
+            share = left
+            if stage is not None:
+                spare = margins(self.ensemble, scores) - stage.least_margin
+                share = left * np.clip(spare / _BLEND, 0, 1)
+                scores = stretched(self.ensemble, scores, stage.stretch)
+            elif self.last_stretch:
+                scores = stretched(self.ensemble, scores, self.last_stretch)
+            result[rows] += share[:, None] * scores
+            rows, left = rows[share < left], (left - share)[share < left]
+        return Routed(np.minimum(result, 1), asked)
+
+
+def margins(ensemble: Ensemble, probabilities: Floats) -> Floats:
+    """How far each text is from getting other labels, in logits."""
+    task = ensemble.task
+    logits = task.to_logits(probabilities)
+    if not task.independent_labels:
+        second, first = np.partition(logits, -2, axis=1)[:, -2:].T
+        return first - second
+    distances = np.abs(logits - task.to_logits(ensemble.thresholds))
+    return -np.log(np.exp(-_SHARPNESS * distances).sum(axis=1)) / _SHARPNESS
+
+
+def stretched(ensemble: Ensemble, probabilities: Floats, stretch: float) -> Floats:
+    """Scale the logits about the thresholds, which changes no label."""
+    task = ensemble.task
+    pivot = task.to_logits(ensemble.thresholds) if task.independent_labels else 0.0
+    return task.activate(pivot + stretch * (task.to_logits(probabilities) - pivot))

@@ -1,0 +1,68 @@
+"""The texts that a student learns from, and the ensemble's scores for them."""
+
+import hashlib
+import heapq
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from safetensors.numpy import load_file, save_file
+
+from emoray.data.cells import fold
+from emoray.data.dataset import Dataset
+from emoray.data.options import ReadOptions
+from emoray.data.unlabelled import TextBatch, read_texts
+from emoray.errors import UserError
+from emoray.members.member import load_member
+from emoray.runs.folder import RunFolder
+from emoray.tasks import Floats
+
+_FILE = "scores.safetensors"
+
+
+def read_unlabelled(source: Any, options: ReadOptions, dataset: Dataset, most: int) -> list[str]:
+    """Leave out held-out texts, on which the student would seem to agree better than it does."""
+    held_out = set(map(fold, [*dataset.validation.texts, *dataset.test.texts]))
+    texts = (text for batch in _batches(source, options) for text in batch.texts)
+    if kept := sample((text for text in texts if text and fold(text) not in held_out), most):
+        return kept
+    raise UserError("The unlabelled data has no texts, other than validation and test texts.")
+
+
+def _batches(source: Any, options: ReadOptions) -> Iterator[TextBatch]:
+    try:
+        return read_texts(source, text_column=options.text_column, encoding=options.encoding)
+    except UserError:
+        # The options describe the labelled data, whose columns this file need not share.
+        return read_texts(source)
+
+
+def sample(texts: Iterable[str], most: int) -> list[str]:
+    """Distinct texts, picked by their hashes so that a file of any size streams through."""
+
+    def shuffled(text: str) -> bytes:
+        return hashlib.blake2s(text.encode(errors="replace")).digest()
+
+    return list(dict.fromkeys(heapq.nsmallest(most, texts, key=shuffled)))
+
+
+def fingerprint(*values: object) -> str:
+    return hashlib.sha256(json.dumps(values).encode()).hexdigest()[:12]
+
+
+def teacher_logits(kind: str, folder: Path, texts: Sequence[str], device: str | None) -> Floats:
+    """In half precision where that is faster, since a student needs no more."""
+    member: Any = load_member(kind, folder, device)
+    return (replace(member, rough=True) if hasattr(member, "rough") else member).logits(texts)
+
+
+def save_lessons(folder: RunFolder, key: str, scores: Floats) -> None:
+    with folder.storing(key) as place:
+        save_file({"scores": scores.astype("float32")}, place / _FILE)
+
+
+def stored_lessons(folder: RunFolder, key: str) -> Floats | None:
+    file = folder.stored / key / _FILE
+    return load_file(file)["scores"] if file.is_file() else None

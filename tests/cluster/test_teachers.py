@@ -1,0 +1,29 @@
+import pytest
+
+from emoray import TrainingError
+from emoray.cluster import teachers
+from emoray.cluster.run import start_run
+from emoray.cluster.student import ask_teachers
+from emoray.members.member import load_member
+from emoray.runs.jobs import plan_jobs
+from emoray.runs.request import check_request
+from emoray.runs.view import View
+from tests import tiny
+
+
+def test_workers_score_in_parts_and_a_failure_is_named(
+    private_ray, without_ray, base_model, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(teachers, "_FEWEST_TEXTS_PER_PART", 20)
+    data = tiny.dataset()
+    request = check_request(data, tmp_path, {"members": ["linear", base_model()], "epochs": 1})
+    jobs, texts = plan_jobs(data, request.config), data.train.texts
+    with start_run(request, View()) as run:
+        run.finish_all(jobs)
+        for job, logits in zip(jobs, ask_teachers(run, jobs, texts), strict=True):
+            member = load_member(job.member.kind, request.folder.member_files(job.key))
+            assert logits == pytest.approx(member.logits(texts), abs=0.05)
+
+        (request.folder.member_files(jobs[1].key) / "model.safetensors").write_text("junk")
+        with pytest.raises(TrainingError, match="could not score"):
+            ask_teachers(run, jobs, texts)

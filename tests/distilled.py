@@ -1,0 +1,63 @@
+"""A tiny run with a student and a cascade, trained in this process."""
+
+from contextlib import contextmanager
+from dataclasses import replace
+from unittest import mock
+
+import numpy as np
+
+import emoray
+from emoray.cluster import run, student
+from emoray.data.dataset import Split
+from emoray.runs.lessons import teacher_logits
+from tests import tiny
+from tests.in_process import InProcess
+
+CONFIG = {
+    "combiner": "mean",
+    "max_loss": 1,
+    "training": {"epochs": 2, "batch_size": 16, "max_length": 24, "precision": "fp32"},
+    "distillation": {"learning_rate": 3e-3},
+}
+
+
+def dataset(multi_label=False):
+    """Some texts have cues for other labels too, so that not every one is easy."""
+    data = tiny.dataset(160, 250, multi_label)
+
+    def with_hard_texts(split):
+        chance = np.random.default_rng(len(split))
+        texts = [
+            f"{t} {chance.choice(tiny.WORDS) if chance.random() < 0.3 else ''}" for t in split.texts
+        ]
+        return Split(texts, split.targets)
+
+    return replace(data, **{name: with_hard_texts(split) for name, split in data.splits.items()})
+
+
+@contextmanager
+def in_process():
+    """Gives a list of the work that was done: jobs' names, and "lessons"."""
+    runner = InProcess()
+
+    def ask_teachers(run, teachers, texts):
+        runner.names.append("lessons")
+        files = [run.request.folder.member_files(job.key) for job in teachers]
+        kinds = [job.member.kind for job in teachers]
+        return [teacher_logits(*pair, texts, "cpu") for pair in zip(kinds, files, strict=True)]
+
+    with (
+        mock.patch.object(run.Run, "_run", runner),
+        mock.patch.object(student, "ask_teachers", ask_teachers),
+        mock.patch("emoray.runs.student._FEWEST_STEPS", 100),
+    ):
+        yield runner.names
+
+
+def train(data, out, base_model, config=None, **options):
+    """Gives the model, and the work that was done."""
+    options = {"members": [base_model(), base_model("roberta"), "linear"], **options}
+    with in_process() as work:
+        return emoray.train(
+            data, out, config=CONFIG | {"student": "auto"} | (config or {}), quiet=True, **options
+        ), work

@@ -1,0 +1,155 @@
+"""What holds for every prediction, with and without the cascade."""
+
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import emoray
+from emoray import UserError
+from emoray.members import vocabularies
+from emoray.members.threads import side_by_side
+from emoray.model import model as model_module
+from emoray.model.model import Model
+from tests import distilled, tiny
+
+sentences = st.lists(st.sampled_from(tiny.WORDS), max_size=70).map(" ".join)
+texts = st.one_of(sentences, st.text(max_size=30))
+
+
+@pytest.fixture(scope="module", params=[False, True], ids=["single-label", "multi-label"])
+def model(request, base_model, tmp_path_factory):
+    out = tmp_path_factory.mktemp("run")
+    model, _ = distilled.train(distilled.dataset(request.param), out, base_model)
+    assert model.cascade.stages
+    return model
+
+
+@pytest.fixture(scope="module")
+def many():
+    return distilled.dataset().test.texts
+
+
+def spying(model):
+    """The same model with its members elsewhere, and what they were asked."""
+    calls = []
+
+    def ask(names, texts):
+        calls.extend((name, text) for name in names for text in texts)
+        return [model.member(name).logits(texts) for name in names]
+
+    return Model(model.folder, ask=ask), calls
+
+
+@settings(max_examples=25)
+@given(st.lists(texts, min_size=1, max_size=12), st.booleans())
+def test_scores_depend_on_neither_batch_mates_nor_the_interface(model, batch, full):
+    together = model.predict_proba(batch, full)
+    alone = np.concatenate([model.predict_proba([text], full) for text in batch])
+    classified = [list(each["scores"].values()) for each in model.classify(batch[::-1], full=full)]
+    assert alone == pytest.approx(together, abs=1e-4)
+    assert np.array(classified[::-1]) == pytest.approx(together, abs=1e-4)
+
+
+def test_parts_and_threads_change_no_score(model, many, monkeypatch):
+    expected = model.predict_proba(many * 2)
+    monkeypatch.setattr(model_module, "_TEXTS_AT_ONCE", 150)
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
+    monkeypatch.setattr(torch, "set_num_threads", lambda count: None)
+    with ThreadPoolExecutor(3) as threads:
+        for scores in threads.map(emoray.load(model.folder).predict_proba, [many * 2] * 3):
+            assert scores == pytest.approx(expected, abs=1e-4)
+
+
+def test_batches_get_a_thread_each_and_torchs_setting_is_kept():
+    before = torch.get_num_threads()
+    torch.set_num_threads(3)
+    try:
+        seen = side_by_side(lambda batch: (batch, torch.get_num_threads()), range(4))
+        with ThreadPoolExecutor(1) as new_thread:
+            assert new_thread.submit(torch.get_num_threads).result() == torch.get_num_threads() == 3
+    finally:
+        torch.set_num_threads(before)
+    assert seen == [(batch, 1) for batch in range(4)]
+
+
+def test_the_end_of_a_long_text_counts(model):
+    start, joy = "the train was late today " * 20, model.labels.index("joy")
+    endings = [start + "happy delighted thrilled " * 5, start + "gloomy tearful lonely " * 5]
+    for name in ("bert", "roberta", "student"):
+        happy, gloomy = model.member(name).logits(endings)
+        assert happy[joy] > gloomy[joy]
+    happy, gloomy = model.predict_proba(endings)
+    assert happy[joy] > gloomy[joy]
+
+
+def test_each_stage_gets_only_the_distinct_texts_that_are_left(model, many):
+    remote, calls = spying(model)
+    assert remote.predict_proba(many * 2) == pytest.approx(model.predict_proba(many * 2))
+    counts = [sum(name == asked for asked, _ in calls) for name in model.member_names]
+    assert len(calls) == len(set(calls)) == sum(counts)
+    assert counts == sorted(counts, reverse=True)
+    assert counts[0] == len(set(many)) > 2 * counts[-1]
+
+
+def test_full_and_explain_ask_every_member(model, many):
+    remote, calls = spying(model)
+    explained, full = remote.classify(many, explain=True), remote.classify(many, full=True)
+    assert calls == 2 * [(n, text) for n in model.ensemble.members for text in dict.fromkeys(many)]
+    assert [each["scores"] for each in explained] == [each["scores"] for each in full]
+    assert remote.classify([], explain=True) == []
+
+
+def test_a_sure_text_loads_no_later_member(model, many, monkeypatch):
+    remote, calls = spying(model)
+    remote.predict(many)
+    passed_on = {text for name, text in calls if name != model.member_names[0]}
+    loaded, load = [], model_module.load_member
+    monkeypatch.setattr(
+        model_module, "load_member", lambda *given: loaded.append(given[1].name) or load(*given)
+    )
+    emoray.load(model.folder).predict(set(many) - passed_on)
+    assert loaded == model.member_names[:1]
+
+
+def test_members_with_one_vocabulary_cut_a_text_once(model, many, monkeypatch):
+    cut, stock = [], vocabularies.tokenizers.Tokenizer
+
+    class Counting:
+        from_buffer = staticmethod(lambda content: Counting(stock.from_buffer(content)))
+
+        def __init__(self, backend):
+            self.no_padding, self.no_truncation = backend.no_padding, backend.no_truncation
+            self.backend = backend
+
+        def encode_batch_fast(self, texts, **options):
+            cut.extend(texts)
+            return self.backend.encode_batch_fast(texts, **options)
+
+    monkeypatch.setattr(vocabularies.tokenizers, "Tokenizer", Counting)
+    monkeypatch.setattr(vocabularies, "_LOADED", {})
+    fresh = emoray.load(model.folder)
+    for _ in range(2):
+        fresh.predict(many, full=True)
+    assert [cut.count(text) for text in many[:20]] == [2] * 20
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "bert/model.safetensors",
+        "bert/config.json",
+        "bert/tokenizer.json",
+        "linear/linear.safetensors",
+    ],
+)
+def test_a_damaged_member_is_named(model, name, tmp_path):
+    folder = shutil.copytree(model.folder, tmp_path / "model")
+    file = folder / "members" / name
+    file.write_bytes(b"{}".ljust(file.stat().st_size))
+    with pytest.raises(UserError, match=rf"{file.parent.name} does not load .* copy the model"):
+        emoray.load(folder).predict(["so happy"], full=True)
