@@ -36,7 +36,13 @@ def evaluate(
     options = read_options(
         text_column, label_columns, label_names, header=header, encoding=encoding
     )
-    split, notes = load_labelled(data, labels=model.labels, task=model.task, options=options)
+    split, notes = load_labelled(
+        data,
+        labels=model.labels,
+        task=model.task,
+        options=options,
+        label_ids=model.manifest.label_ids,
+    )
     for message in notes:
         note(message)
     probabilities = model.predict_proba(split.texts, full)

@@ -33,6 +33,8 @@ class Manifest(_Versioned):
     id: str
     task: Literal["single-label", "multi-label"]
     labels: list[str]
+    label_ids: dict[str, str] = {}
+    """The label that each id stood for, if the training data held ids."""
     members: list[MemberEntry]
     student: str | None = None
     """Which of `members` was distilled from the ensemble."""

@@ -154,6 +154,7 @@ class Assembly:
             id=digest.hexdigest()[:12],
             task=self.dataset.task.name,  # type: ignore[arg-type]
             labels=self.dataset.labels,
+            label_ids=self.dataset.label_ids,
             members=entries,
             student=entries[-1].name if self.contents.student else None,
             has_cascade=bool(cascade.stages),

@@ -17,15 +17,17 @@ def save_dataset(dataset: Dataset, folder: Path) -> None:
         table = pa.table({"text": pa.array(split.texts, pa.large_string()), "flags": flags})
         parquet.write_table(table, folder / f"{name}.parquet")
     about = {"task": dataset.task.name, "labels": dataset.labels, "notes": dataset.notes}
-    (folder / "dataset.json").write_text(json.dumps(about))
+    (folder / "dataset.json").write_text(json.dumps(about | {"label_ids": dataset.label_ids}))
 
 
 def read_dataset(folder: Path) -> Dataset:
     about = json.loads((folder / "dataset.json").read_bytes())
-    labels, splits = about["labels"], {}
+    labels, splits = about["labels"], []
     for name in SPLIT_NAMES:
         table = parquet.ParquetFile(folder / f"{name}.parquet").read()
         packed = np.frombuffer(b"".join(table["flags"].to_pylist()), np.uint8)
         flags = np.unpackbits(packed.reshape(-1, (len(labels) + 7) // 8), 1, len(labels))
-        splits[name] = Split(table["text"].to_pylist(), flags.astype(bool))
-    return Dataset(TASKS[about["task"]], labels, notes=about["notes"], **splits)
+        splits.append(Split(table["text"].to_pylist(), flags.astype(bool)))
+    train, validation, test = splits
+    task, ids = TASKS[about["task"]], about.get("label_ids", {})
+    return Dataset(task, labels, train, validation, test, about["notes"], ids)
