@@ -39,3 +39,13 @@ def test_a_trial_that_diverged_sets_no_bar(search):
     run_next(search, 0.9)
     search.stored.trials[1].state = "failed"
     assert run_next(search, 0.6) == 1
+
+
+def test_a_trial_that_is_a_moment_ahead_is_still_judged(search):
+    better, ahead = search.next_trial(), search.next_trial()
+    first, second, *_ = evaluated_steps(search.job)
+    ahead.add(point(first, 0.2))
+    assert not falls_behind(search, ahead)
+    better.add(point(first, 0.5))
+    ahead.add(point(second, 0.3))
+    assert falls_behind(search, ahead)

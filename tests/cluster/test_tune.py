@@ -75,6 +75,7 @@ def test_a_search_resumes_and_ends_with_a_model_of_its_winners(base_model, data,
     config, out, view = tmp_path / "config.yaml", tmp_path / "run", Watcher()
     config.write_text(json.dumps(settings))
     handler = signal.getsignal(signal.SIGINT)
+    capfd.readouterr()
 
     with ctrl_c_once_the_preset_has_a_checkpoint():
         tune_ensemble(check_request(data, out, {"config": config}), View())

@@ -1,5 +1,7 @@
 """Which trials to stop early, by Ray Tune's ASHA."""
 
+from collections.abc import Sequence
+from functools import partial
 from types import SimpleNamespace
 
 from ray.tune.schedulers import ASHAScheduler, TrialScheduler
@@ -10,26 +12,38 @@ from emoray.tuning.rungs import rung_scores
 
 
 def falls_behind(search: Search, trial: Trial) -> bool:
-    """Whether the trial's latest evaluation is at a rung that it does not pass.
+    """Whether the trial should stop at its latest evaluation.
 
     The scheduler is filled from the stored curves, so it is the same after an interruption, and a
     trial that led and then diverged sets no bar for the others.
     """
-    job, rungs, factor = search.job, search.settings.rungs, search.settings.reduction_factor
-    scores = rung_scores(job, rungs, trial.curve)
-    if scores == rung_scores(job, rungs, trial.curve[:-1]) or trial.steps == job.steps:
+    at_rungs = partial(rung_scores, search.job, search.settings.rungs)
+    scores = at_rungs(trial.curve)
+    # It is judged at a rung and once more after it. Of two trials that start together, the one
+    # that is a moment ahead would otherwise pass every rung for want of a rival.
+    if scores == at_rungs(trial.curve[:-2]) or trial.steps == search.job.steps:
         return False
-    # ASHA spaces its rungs by the reduction factor. Ours are closer, so each is asked on its own.
-    asha = ASHAScheduler("rung", "score", "max", 1, 1, factor, stop_last_trials=False)
+    others = [other for other in search.stored.trials if other is not trial]
+    rivals = [at_rungs(other.curve) for other in others if other.state != "failed"]
+    rung = min(len(scores), max(map(len, rivals), default=0)) - 1
+    if rung < 0:
+        return False
+    field = [theirs[rung] for theirs in rivals if len(theirs) > rung]
+    return not _last_passes([*field, scores[rung]], search.settings.reduction_factor)
 
-    def passes(number: int, score: float) -> bool:
+
+def _last_passes(scores: Sequence[float], reduction_factor: float) -> bool:
+    # ASHA spaces its rungs by the reduction factor. Ours are closer, so it is asked about one.
+    asha = ASHAScheduler(
+        time_attr="rung",
+        metric="score",
+        mode="max",
+        max_t=1,
+        reduction_factor=reduction_factor,
+        stop_last_trials=False,
+    )
+    for number, score in enumerate(scores):
         entrant = SimpleNamespace(trial_id=number)
         asha.on_trial_add(None, entrant)
         decision = asha.on_trial_result(None, entrant, {"rung": 1, "score": score})
-        return bool(decision == TrialScheduler.CONTINUE)
-
-    for rival in search.stored.trials:
-        theirs = rung_scores(job, rungs, rival.curve)
-        if rival is not trial and rival.state != "failed" and len(theirs) >= len(scores):
-            passes(rival.number, theirs[len(scores) - 1])
-    return not passes(trial.number, scores[-1])
+    return bool(decision == TrialScheduler.CONTINUE)
