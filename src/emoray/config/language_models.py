@@ -36,7 +36,7 @@ class LoraSettings(LoraResources):
     rank: PositiveInt = 8
     alpha: PositiveFloat = 16
     dropout: Fraction = 0.1
-    targets: tuple[str, ...] | None = Field(None, min_length=1)
+    targets: tuple[str, ...] | None = Field(default=None, min_length=1)
     """The names of the layers that get an adapter. By default, every linear one."""
 
 
@@ -51,7 +51,7 @@ class PromptSettings(Settings):
 
 
 class BaselineSettings(PromptSettings):
-    models: tuple[str | dict[str, Any], ...] = Field(PAPER_MODELS, min_length=1)
+    models: tuple[str | dict[str, Any], ...] = Field(default=PAPER_MODELS, min_length=1)
     """Each is a hub id, a folder, or a member's settings."""
     training: dict[str, Any] = Field(default_factory=dict)
     """A member's settings, for every LoRA baseline."""

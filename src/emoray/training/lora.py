@@ -67,8 +67,8 @@ def _train(job: Job, folder: Path, worker: Worker) -> Fitted:
         weights = engine.trained_weights()
     if worker.rank == 0:
         _save(job, adapted, tokenizer, weights, folder)
-        facts = {"engine": "deepspeed" if config else "torch", "dtype": str(dtype)}
-        facts |= asdict(layout) | ({} if config else {"zero_stage": None})
+        used = {"engine": "deepspeed"} if config else {"engine": "torch", "zero_stage": "none"}
+        facts = asdict(layout) | used | {"dtype": str(dtype).removeprefix("torch.")}
         (folder / TRAINING_FILE).write_text(json.dumps(facts, indent=2))
     return Fitted(
         parameters, _count(weights.values()), history.seconds, history.step, history.curve

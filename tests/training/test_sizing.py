@@ -1,0 +1,83 @@
+from dataclasses import replace
+
+import pytest
+
+from emoray.config.schema import MemberConfig
+from emoray.errors import UserError
+from emoray.members.pretrained import BaseModel
+from emoray.training.sizing import Machines, choose_layout, count_parameters, needs
+from tests import decoders, tiny
+
+GB = 2**30
+_GATED = {"hidden_act": "silu", "tie_word_embeddings": False}
+MISTRAL = _GATED | {
+    "hidden_size": 4096,
+    "intermediate_size": 14336,
+    "num_hidden_layers": 32,
+    "num_attention_heads": 32,
+    "num_key_value_heads": 8,
+    "vocab_size": 32000,
+}
+QWEN = _GATED | {
+    "hidden_size": 2048,
+    "intermediate_size": 5504,
+    "num_hidden_layers": 24,
+    "num_attention_heads": 16,
+    "vocab_size": 151936,
+}
+
+
+def job(config, kind="lora", **settings):
+    member = MemberConfig(name="large", model="maker/large", kind=kind, **settings)
+    long = replace(tiny.dataset().train, texts=["four " * 60] * 200)
+    base = BaseModel(member.model, "commit", False, config)
+    return replace(tiny.job("linear"), member=member, base=base, train=long)
+
+
+@pytest.mark.parametrize("family", decoders.PAPER_FAMILIES)
+def test_parameters_are_counted_from_the_config(family):
+    model = decoders.decoder(family)
+    counted = count_parameters(BaseModel(family, "", True, model.config.to_dict()))
+    assert counted == pytest.approx(model.num_parameters(), rel=0.03)
+
+
+@pytest.mark.parametrize(
+    ("config", "gpus", "gigabytes", "workers", "stage", "offload", "checkpointing"),
+    [
+        (QWEN, 8, 80, 1, 2, False, False),
+        (QWEN, 1, 12, 1, 2, False, True),
+        (MISTRAL, 8, 80, 4, 2, False, False),
+        (MISTRAL, 1, 24, 1, 2, False, True),
+        (MISTRAL, 2, 15, 2, 3, False, True),
+        (MISTRAL, 1, 15, 1, 3, True, True),
+        (QWEN, 0, 0, 1, 2, False, False),
+    ],
+)
+def test_the_layout_follows_the_model_and_the_gpus(
+    config, gpus, gigabytes, workers, stage, offload, checkpointing
+):
+    machines = Machines(gpus, gigabytes * GB, 64 * GB)
+    layout = choose_layout(job(config), machines)
+    assert (layout.workers, layout.zero_stage, layout.offload) == (workers, stage, offload)
+    assert layout.gradient_checkpointing == checkpointing
+    assert needs(job(config), machines).workers == workers
+
+
+def test_the_users_choices_stand_or_are_refused():
+    chosen = job(MISTRAL, workers=1, micro_batch_size=2, lora={"zero_stage": 3, "offload": True})
+    layout = choose_layout(chosen, Machines(8, 80 * GB, 64 * GB))
+    assert (layout.workers, layout.zero_stage, layout.offload) == (1, 3, True)
+    assert layout.micro_batch_size == 2
+    with pytest.raises(UserError, match=r"4 GPU.s. of 12 GB.*ZeRO stage"):
+        needs(job(MISTRAL, lora={"zero_stage": 2}), Machines(4, 12 * GB, 64 * GB))
+
+
+@pytest.mark.parametrize("kind", ["lora", "prompt"])
+def test_a_model_that_a_laptop_cannot_hold_is_refused(kind):
+    with pytest.raises(UserError, match=r"maker/large is too big: its 7\.2B .* smaller model"):
+        needs(job(MISTRAL, kind), Machines(0, None, 16 * GB))
+
+
+def test_an_unknown_gpu_is_no_ground_to_refuse():
+    wide = job(MISTRAL | {"num_hidden_layers": 80}, lora={"zero_stage": 2})
+    assert needs(wide, Machines(2, None, 256 * GB)).workers == 2
