@@ -6,6 +6,7 @@ import sys
 import typer
 
 from emoray.cli.baselines import baselines
+from emoray.cli.check import check
 from emoray.cli.combine import combine
 from emoray.cli.evaluate import evaluate
 from emoray.cli.export import export
@@ -23,7 +24,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (train, predict, evaluate, inspect, combine, tune, baselines, serve, export):
+for command in (train, predict, evaluate, inspect, combine, tune, baselines, serve, export, check):
     app.command()(command)
 
 

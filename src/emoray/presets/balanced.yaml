@@ -1,4 +1,5 @@
 # Small members that err differently: the best score for half an hour on 2 cores.
+student: auto
 training:
   epochs: 2
   min_steps: 150

@@ -1,4 +1,5 @@
 # Two small members, for a first result in minutes on a laptop.
+student: auto
 training:
   epochs: 2
   min_steps: 150
