@@ -77,7 +77,7 @@ def test_json_batches_share_one_schema(save):
     first, last = read_texts(path)
     assert first.columns.schema == last.columns.schema
     assert first.columns.to_pylist()[0] == {**early, "mixed": "1", "new": None}
-    assert (last.texts, last.columns.to_pylist()) == ([""], [late])
+    assert (last.texts, last.columns.to_pylist()) == ([""], [{**late, "mixed": '"x"'}])
 
 
 def test_parquet_keeps_its_types(tmp_path):

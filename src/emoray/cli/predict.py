@@ -1,14 +1,11 @@
 """`emoray predict`."""
 
-import sys
-from contextlib import ExitStack
 from typing import Annotated
 
 from typer import Argument, Option
 
-from emoray.cli.reading import Encoding, Header, TextColumn
+from emoray.cli.reading import Encoding, Header, TextColumn, read_options
 from emoray.cli.run_options import ModelPath
-from emoray.errors import UserError
 
 
 def predict(
@@ -28,39 +25,21 @@ def predict(
     as_json: Annotated[bool, Option("--json", help="Give a line of JSON for each text.")] = False,
     explain: Annotated[bool, Option("--explain", help="Add each member's scores.")] = False,
     full: Annotated[bool, Option("--full", help="Ask every member about every text.")] = False,
+    address: Annotated[
+        str | None,
+        Option(metavar="RAY_ADDRESS", help="Score on a Ray cluster. 'local' starts a private one."),
+    ] = None,
     text_column: TextColumn = None,
     header: Header = None,
     encoding: Encoding = None,
 ) -> None:
     """Predict labels for texts, for a file, or for what is piped in."""
-    from emoray.cli.prediction_lines import json_lines, plain_lines, print_until_unread
-    from emoray.model.batch import Question, Rows, score_here
-    from emoray.model.model import load
+    from emoray.cli.predicting import Predicting
+    from emoray.model.batch import Question
 
-    if texts and source:
-        raise UserError("Give texts or --input, not both.")
-    if not texts and not source and sys.stdin.isatty():
-        raise UserError("There is nothing to predict on. Give texts or --input FILE.")
-    model = load(path)
-    with ExitStack() as stack:
-        if output:
-            from emoray.data.writing import table_writer
-
-            writer = stack.enter_context(table_writer(output))
-        if texts:
-            chunks = Rows(texts).chunks()
-        else:
-            from emoray.data.unlabelled import read_texts
-
-            batches = read_texts(
-                source or "-", text_column=text_column, header=header, encoding=encoding
-            )
-            chunks = (c for each in batches for c in Rows(each.texts, each.columns).chunks())
-        scored = score_here(model, chunks, Question(explain, full))
-        if output:
-            from emoray.model.columns import with_predictions
-
-            for rows, predictions in scored:
-                writer.write(with_predictions(rows, predictions, model, explain))
-        else:
-            print_until_unread(json_lines(scored) if as_json else plain_lines(scored, model.labels))
+    reading = read_options(text_column, header=header, encoding=encoding)
+    command = Predicting(path, texts or [], source, reading, Question(explain, full), address)
+    if output is None:
+        command.print(as_json)
+    else:
+        command.write(output, as_json)

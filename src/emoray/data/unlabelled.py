@@ -1,9 +1,7 @@
 """Texts to predict on, streamed with the columns that came with them."""
 
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
 from typing import Any
 
 import pyarrow as pa
@@ -15,6 +13,8 @@ from emoray.data.options import ReadOptions
 from emoray.data.profiles import Profile
 from emoray.data.sheet import as_cells
 from emoray.data.sources import open_source
+from emoray.data.spelling import json_column
+from emoray.data.wording import quoted
 from emoray.errors import UserError
 
 
@@ -26,6 +26,57 @@ class TextBatch:
     """The rows as the file has them. Every batch of a file has the same schema."""
 
 
+class Texts:
+    """A file, or standard input for "-". A wrong path or column fails before iteration."""
+
+    def __init__(self, source: Any, options: ReadOptions) -> None:
+        self._tables = open_source(source, options, labelled=False).tables("test")
+        first = self._tables[0]
+        for table in self._tables:
+            if table.columns != first.columns:
+                raise UserError(
+                    f"{table.name} has the columns {quoted(table.columns)}, and {first.name} has "
+                    f"{quoted(first.columns)}. Give one file at a time."
+                )
+        self._text_column = _text_column(first, options)
+        self.notes = [note for table in self._tables for note in table.notes]
+        if len(first.columns) > 1 and not options.text_column:
+            self.notes.append(f"Took texts from column {first.columns[self._text_column]!r}.")
+
+    def __iter__(self) -> Iterator[TextBatch]:
+        """Give at least one batch, since a file with no rows still has columns."""
+        schema = self._schema()
+        if self.is_empty():
+            yield TextBatch([], schema.empty_table())
+        for block in self._blocks():
+            texts = map(as_text, block.cells(self._text_column))
+            arrays = [_array(*pair) for pair in zip(block.columns, schema.types, strict=True)]
+            columns = pa.Table.from_arrays(arrays, schema=schema)
+            yield TextBatch([text if text.strip() else "" for text in texts], columns)
+
+    def count(self) -> int:
+        return sum(len(block.lines) for block in self._blocks())
+
+    def is_empty(self) -> bool:
+        return next(self._blocks(), None) is None
+
+    def _blocks(self) -> Iterator[Block]:
+        for table in self._tables:
+            for block in table.blocks():
+                _refuse_unreadable(table, block)
+                yield block
+
+    def _schema(self) -> pa.Schema:
+        """The files' own types, or else types that hold every row."""
+        first = self._tables[0]
+        if first.schema is not None and all(first.schema == t.schema for t in self._tables):
+            return first.schema
+        types = [pa.null()] * len(first.columns)
+        for block in self._blocks():
+            types = [_widen(known, block.cells(at)) for at, known in enumerate(types)]
+        return pa.schema(zip(first.columns, types, strict=True))
+
+
 def read_texts(
     source: Any,
     *,
@@ -33,10 +84,8 @@ def read_texts(
     header: bool | None = None,
     encoding: str | None = None,
 ) -> Iterator[TextBatch]:
-    """Stream a file, or standard input for "-". A wrong path or column fails before iteration."""
     options = ReadOptions(text_column=text_column, header=header, encoding=encoding)
-    tables = open_source(source, options, labelled=False).tables("test")
-    return chain.from_iterable([_batches(table, _text_column(table, options)) for table in tables])
+    return iter(Texts(source, options))
 
 
 def _text_column(table: Table, options: ReadOptions) -> int:
@@ -54,42 +103,27 @@ def _refuse_unreadable(table: Table, block: Block) -> None:
         raise UserError(f"In {table.name}, {table.unit} {line} has {reason}. Mend that row.")
 
 
-def _batches(table: Table, text_column: int) -> Iterator[TextBatch]:
-    schema = table.schema or _infer_schema(table)
-    for block in table.blocks():
-        _refuse_unreadable(table, block)
-        texts = [text if text.strip() else "" for text in map(as_text, block.cells(text_column))]
-        arrays = [_array(*pair) for pair in zip(block.columns, schema.types, strict=True)]
-        yield TextBatch(texts, pa.Table.from_arrays(arrays, schema=schema))
-
-
-def _infer_schema(table: Table) -> pa.Schema:
-    """Find types that hold every row. A column of mixed types becomes one of strings."""
-    types = [pa.null()] * len(table.columns)
-    for block in table.blocks():
-        for at, cells in enumerate(block.columns):
-            if types[at] != pa.string():
-                types[at] = _widen(types[at], cells)
-    return pa.schema(zip(table.columns, types, strict=True))
-
-
 def _widen(known: pa.DataType, cells: Sequence[Any]) -> pa.DataType:
+    """Cells that no one type holds unchanged, such as numbers among strings, stay JSON."""
+    if known == pa.json_():
+        return known
     try:
-        schemas = [pa.schema([("", each)]) for each in (known, pa.array(cells).type)]
-        return pa.unify_schemas(schemas, promote_options="permissive").types[0]
+        array = pa.array(cells)
+        schemas = [pa.schema([("", each)]) for each in (known, array.type)]
+        wider = pa.unify_schemas(schemas, promote_options="permissive").types[0]
     except (pa.ArrowException, OverflowError):
-        return pa.string()
+        return pa.json_()
+    # Arrow would give every object the keys of all the others.
+    return pa.json_() if _holds_objects(wider) else wider
+
+
+def _holds_objects(kind: pa.DataType) -> bool:
+    return _holds_objects(kind.value_type) if pa.types.is_list(kind) else pa.types.is_struct(kind)
 
 
 def _array(cells: Any, kind: pa.DataType) -> Any:
     if isinstance(cells, pa.Array | pa.ChunkedArray):
-        return cells
-    if kind == pa.string():
-        cells = [cell if cell is None or type(cell) is str else _spell(cell) for cell in cells]
-    return pa.array(cells, kind)
-
-
-def _spell(cell: Any) -> str:
-    if isinstance(cell, list | dict):
-        return json.dumps(cell, ensure_ascii=False, default=str)
-    return as_text(cell)
+        if cells.type == kind:
+            return cells
+        cells = cells.to_pylist()
+    return json_column(cells) if kind == pa.json_() else pa.array(cells, kind)

@@ -1,11 +1,9 @@
 """Writing tables as CSV, TSV, JSON Lines or Parquet, whole or not at all."""
 
-import base64
-import json
-import math
-import re
+import os
 import secrets
 import shutil
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import partial
@@ -15,13 +13,11 @@ from typing import IO, Any, Protocol
 import pyarrow as pa
 from pyarrow import fs
 
+from emoray.data.spelling import as_json, inert_cell, inert_cells, values_of, without_json
 from emoray.data.storage import Location, blaming, locate
 from emoray.errors import UserError
 
-_FORMULA = re.compile(r"[\t\r]|[\s\x00]*[=+\-@＝＋－＠]")
-_PLAIN_NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
-# A spreadsheet splits at its locale's separator, whichever one the file was written with.
-_NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
+_ROW_GROUP_BYTES = 2**23
 
 
 class TableWriter(Protocol):
@@ -35,9 +31,9 @@ class _Delimited:
         self._separator, self._file = separator, file
 
     def write(self, table: pa.Table) -> None:
-        header = [] if self._file.tell() else [table.column_names]
-        rows = [*header, *zip(*(column.to_pylist() for column in table.columns), strict=True)]
-        lines = (self._separator.join(map(_inert_cell, row)) or '""' for row in rows)
+        header = [] if self._file.tell() else [map(inert_cell, table.column_names)]
+        rows = [*header, *zip(*map(inert_cells, table.columns), strict=True)]
+        lines = (self._separator.join(row) or '""' for row in rows)
         self._file.write("".join(f"{line}\n" for line in lines).encode())
 
     def close(self) -> None:
@@ -49,7 +45,9 @@ class _JsonLines:
         self._file = file
 
     def write(self, table: pa.Table) -> None:
-        self._file.write("".join(f"{_json(row)}\n" for row in table.to_pylist()).encode())
+        names, rows = table.column_names, zip(*map(values_of, table.columns), strict=True)
+        lines = (as_json(dict(zip(names, row, strict=True))) for row in rows)
+        self._file.write("".join(f"{line}\n" for line in lines).encode())
 
     def close(self) -> None:
         self._file.flush()
@@ -61,14 +59,28 @@ class _Parquet:
 
         self._open = partial(ParquetWriter, file)
         self._writer: Any = None
+        self._group: list[pa.Table] = []
+        self._group_bytes = 0
 
     def write(self, table: pa.Table) -> None:
+        table = without_json(table)
         self._writer = self._writer or self._open(table.schema)
         schema = self._writer.schema
-        self._writer.write_table(table if table.schema == schema else table.cast(schema))
+        self._group.append(table if table.schema == schema else table.cast(schema))
+        self._group_bytes += table.nbytes
+        if self._group_bytes > _ROW_GROUP_BYTES:
+            self._write_group()
 
     def close(self) -> None:
-        (self._writer or self._open(pa.schema([]))).close()
+        try:
+            self._write_group()
+        finally:
+            (self._writer or self._open(pa.schema([]))).close()
+
+    def _write_group(self) -> None:
+        group, self._group, self._group_bytes = self._group, [], 0
+        if group:
+            self._writer.write_table(pa.concat_tables(group))
 
 
 _WRITERS: dict[str, Callable[[IO[bytes]], TableWriter]] = {
@@ -116,36 +128,19 @@ def _staged(location: Location) -> Iterator[IO[bytes]]:
         raise
 
 
-def _inert_cell(value: Any) -> str:
-    text = _spell(value)
-    if _FORMULA.match(text) and not _PLAIN_NUMBER.fullmatch(text):
-        text = f"'{text}"
-    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
-
-
-def _spell(value: Any) -> str:
-    if isinstance(value, list):
-        return ", ".join(map(_spell, value))
-    if isinstance(value, dict):
-        return _json(value)
-    plain = _plain(value)
-    return "" if plain is None else str(plain)
-
-
-def _json(value: Any) -> str:
-    return json.dumps(_plain(value), ensure_ascii=False)
-
-
-def _plain(value: Any) -> Any:
-    """Give a value in the types that JSON has."""
-    if value is None or isinstance(value, str | int):
-        return value
-    if isinstance(value, float):
-        return value if math.isfinite(value) else None
-    if isinstance(value, dict):
-        return {name: _plain(each) for name, each in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(each) for each in value]
-    if isinstance(value, bytes):
-        return base64.b64encode(value).decode()
-    return value.isoformat() if hasattr(value, "isoformat") else str(value)
+def check_apart(source: str, output: str) -> None:
+    """Refuse to write over the input, since not all of it would be written back."""
+    target = locate(output)
+    if target.kind != fs.FileType.File:
+        return
+    if source == "-":
+        same = False
+        with suppress(OSError):
+            same = os.path.samestat(os.fstat(sys.stdin.fileno()), Path(target.path).stat())
+    else:
+        read = locate(source)
+        same = f"{target.path}/".startswith(f"{read.path}/")
+        with suppress(OSError):  # Another spelling, on a disk that ignores case.
+            same = same or Path(read.path).samefile(target.path)
+    if same:
+        raise UserError(f"{target.name} is the input. Give --output another file.")

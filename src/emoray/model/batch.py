@@ -1,6 +1,6 @@
 """Predicting on rows, a chunk at a time, so that a file of any size fits in memory."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -27,7 +27,7 @@ class Rows:
             yield Rows(self.texts[start : start + CHUNK_ROWS], columns)
 
 
-Scored = Iterator[tuple[Rows, list[Prediction]]]
+Scored = Generator[tuple[Rows, list[Prediction]], None, None]
 
 
 @dataclass(frozen=True)

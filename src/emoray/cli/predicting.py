@@ -1,0 +1,112 @@
+"""What `emoray predict` does. Arrow and Ray are imported only for the options that need them."""
+
+import os
+import stat
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, closing, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from emoray.cli.output import note
+from emoray.cli.prediction_lines import json_lines, plain_lines, print_until_unread
+from emoray.cli.row_progress import RowProgress
+from emoray.data.options import ReadOptions
+from emoray.data.wording import counted
+from emoray.errors import UserError
+from emoray.model.batch import Question, Rows, Scored, score_here
+from emoray.model.model import Model, load
+
+if TYPE_CHECKING:
+    from emoray.data.unlabelled import Texts
+
+_NOTHING_GIVEN = "There is nothing to predict on. Give texts, or --input FILE, or pipe texts in."
+_DATA_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".parquet", ".xlsx", ".gz")
+
+
+@dataclass(frozen=True)
+class Predicting:
+    path: str
+    texts: list[str]
+    source: str | None
+    reading: ReadOptions
+    question: Question
+    address: str | None
+
+    def __post_init__(self) -> None:
+        if self.texts and self.source is not None:
+            raise UserError("Give texts or --input, not both.")
+        if self.texts and self.reading != ReadOptions():
+            raise UserError("--text-column, --header and --encoding describe an --input file.")
+        if self.source == "" or (not self.texts and not self.source and sys.stdin.isatty()):
+            raise UserError(_NOTHING_GIVEN)
+        if len(self.texts) == 1 and (self.texts[0] == "-" or _is_data_file(self.texts[0])):
+            note(f"Took {self.texts[0]!r} as a text. To read from it, put --input before it.")
+
+    def print(self, as_json: bool) -> None:
+        model, file = load(self.path), self._open()
+        # A bar would garble predictions that go to the terminal, or to a pipe that leads there.
+        progress = RowProgress(None, shown=not sys.stderr.isatty() or _prints_to_file())
+        with self._scoring(model, file) as scored, closing(progress.follow(scored)) as followed:
+            lines = json_lines(followed) if as_json else plain_lines(followed, model.labels)
+            print_until_unread(lines)
+
+    def write(self, output: str, as_json: bool) -> None:
+        from emoray.data.storage import locate
+        from emoray.data.writing import check_apart, table_writer
+        from emoray.model.columns import Columns
+
+        if as_json and not output.lower().endswith(".jsonl"):
+            raise UserError("With --json, end the name of --output in .jsonl.")
+        if not self.texts:
+            check_apart(self.source or "-", output)
+        model = load(self.path)
+        columns = Columns(model, self.question.explain, as_json)
+        with table_writer(output) as writer:
+            file = self._open()
+            # Counting also finds a broken row now, before it can undo hours of scoring.
+            progress = RowProgress(file.count() if file else len(self.texts))
+            with self._scoring(model, file) as scored, closing(progress.follow(scored)) as followed:
+                for rows, predictions in followed:
+                    writer.write(columns.beside(rows, predictions))
+        if columns.ending:
+            note(f"The input has columns named like ours, so ours end in {columns.ending}.")
+        written = counted(progress.done, "row")
+        note(f"Wrote {written} to {locate(output).name} in {progress.seconds:.1f} s.")
+
+    def _open(self) -> "Texts | None":
+        if self.texts:
+            return None
+        from emoray.data.unlabelled import Texts
+
+        file = Texts(self.source or "-", self.reading)
+        if not self.source and file.is_empty():
+            raise UserError(_NOTHING_GIVEN)
+        for message in file.notes:
+            note(message)
+        return file
+
+    def _scoring(self, model: Model, file: "Texts | None") -> AbstractContextManager[Scored]:
+        if not self.address:
+            return nullcontext(score_here(model, self._chunks(file), self.question))
+        from emoray.cluster.scoring import score_on_ray
+
+        # The model's folder may be read-only.
+        log_file = Path(tempfile.mkdtemp(prefix="emoray-predict-")) / "ray.log"
+        note(f"Ray's log is {log_file}.")
+        return score_on_ray(model, self._chunks(file), self.question, self.address, log_file)
+
+    def _chunks(self, file: "Texts | None") -> Iterator[Rows]:
+        if file is None:
+            return Rows(self.texts).chunks()
+        return (chunk for batch in file for chunk in Rows(batch.texts, batch.columns).chunks())
+
+
+def _is_data_file(text: str) -> bool:
+    return text.lower().endswith(_DATA_SUFFIXES) and os.path.isfile(text)  # noqa: PTH113
+
+
+def _prints_to_file() -> bool:
+    return stat.S_ISREG(os.fstat(sys.stdout.fileno()).st_mode)
