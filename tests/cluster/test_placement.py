@@ -39,7 +39,9 @@ def hub():
         sizes = next(sizes for part, sizes in SIZES.items() if part in model)
         names = "hidden_size", "num_hidden_layers", "vocab_size", "intermediate_size"
         config = dict(zip(names, sizes, strict=True))
-        return BaseModel(model, "0", False, config | {"model_type": "llama"})
+        # Falcon's 71 attention heads share one key and value.
+        heads = {"num_attention_heads": 71, "multi_query": True} if "falcon" in model else {}
+        return BaseModel(model, "0", False, config | heads | {"model_type": "llama"})
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(planning, "find_base_model", find)

@@ -9,6 +9,7 @@ import torch
 from safetensors.torch import load_file
 
 from emoray.cluster.fan_out import run_jobs
+from emoray.cluster.run import TRAIN_ENVIRONMENT
 from emoray.cluster.storage import Storage
 from emoray.errors import TrainingError, UserError
 from emoray.runs.folder import RunFolder
@@ -20,7 +21,9 @@ pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("private_ray")]
 
 
 @pytest.fixture
-def folder(tmp_path):
+def folder(tmp_path, monkeypatch):
+    for name, value in TRAIN_ENVIRONMENT.items():
+        monkeypatch.setenv(name, value)
     folder = RunFolder(tmp_path / "run")
     with folder.locked():
         yield folder
@@ -48,7 +51,10 @@ def test_two_workers_end_with_the_weights_of_one(base_model, folder, tmp_path):
 
     one = load_file(tmp_path / "member/model.safetensors")
     two = load_file(folder.member_files(shared.key) / "model.safetensors")
-    torch.testing.assert_close(two, one, atol=2e-5, rtol=0)
+    for name in one:
+        # The keys' bias changes no output, so its gradient is all rounding, which Adam scales up.
+        tolerance = 1e-3 if name.endswith("key.bias") else 5e-6
+        torch.testing.assert_close(two[name], one[name], atol=tolerance, rtol=0)
     start = load_file(f"{base_model()}/model.safetensors")
     assert max((one[f"bert.{name}"] - start[name]).abs().max() for name in start) > 5e-3
 

@@ -30,7 +30,7 @@ def check(
         log = Path(logs, "ray.log")
         for name, problem in check_cluster(out, address, workers, log):
             print(f"FAILED  {name}. {problem}" if problem else f"ok      {name}", flush=True)
-            failed += [name] if problem else []
+            failed += [f"{name}. {problem}"] if problem else []
         if failed:
             note(f"\nRay's log:\n{log.read_text()}")
-            raise TrainingError(f"The check failed: {', '.join(failed)}.")
+            raise TrainingError("\n".join(["These checks failed:", *failed]))

@@ -82,7 +82,7 @@ def _reach(storage: Storage, worker: Worker) -> None:
 
 def _round(probes: Mapping[str, Probe], scaling: train.ScalingConfig) -> list[Outcome]:
     """Run the probes up to the first that fails."""
-    board, problem = start_board(), "The workers ended early."
+    board, problem, blamed = start_board(), "The workers ended early.", 1
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(1) as thread:
         trainer = TorchTrainer(
             _probe_on_worker,
@@ -102,11 +102,12 @@ def _round(probes: Mapping[str, Probe], scaling: train.ScalingConfig) -> list[Ou
                 problem = last_line(error)
         except TimeoutError:
             problem = f"No answer in {_ROUND_SECONDS // 60} minutes. Did a worker node start?"
+            blamed = len(probes)
         finally:
             passed, _ = ray.get(board.take.remote())
             problem = str(ray.get(board.final_error.remote(_RUN_NAME)) or problem)
             abort(board, [running])
-    failed = [name for name in probes if name not in passed][:1]
+    failed = [name for name in probes if name not in passed][:blamed]
     return [*((name, None) for name in passed), *((name, problem) for name in failed)]
 
 

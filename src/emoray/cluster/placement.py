@@ -73,7 +73,7 @@ def _least(job: Job, nodes: Sequence[Hardware]) -> Placement:
             int(total(nodes).gpus) if gpus else 0, smallest_gpu or None, most_memory
         )
         need = needs(job, machines)
-        workers, memory, gpu_memory = need.workers, need.memory, smallest_gpu * gpus
+        workers, memory, gpu_memory = need.workers, need.memory, need.gpu_memory
     else:
         workers, memory = member.workers, memory_estimate(job)
         gpu_memory = memory_estimate(job, longer_texts=2)

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from safetensors.torch import save_model
 from torch import distributed
 
 from emoray.config.schema import MemberConfig
@@ -117,4 +118,6 @@ def _save_tiny_model(family: str, folder: Path) -> None:
     # Each rank makes its own copy, so all must draw the same weights.
     torch.manual_seed(0)
     kind = transformers.AutoModel if family == "bert" else transformers.AutoModelForCausalLM
-    kind.from_config(config).save_pretrained(folder)
+    # `save_pretrained` would write on rank 0 alone.
+    config.to_json_file(folder / "config.json")
+    save_model(kind.from_config(config), str(folder / "model.safetensors"), {"format": "pt"})

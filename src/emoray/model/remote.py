@@ -25,7 +25,8 @@ _VERSIONS_KEPT = 2
 def run_of(place: Location) -> Location:
     """The run's folder, given it or its model folder."""
     suffix = f"/{MODEL_FOLDER}"
-    if not place.path.endswith(suffix) or objects.exists(place.child(MODEL_FOLDER)):
+    inside = map(place.child, (MODEL_FOLDER, _NEXT_MODEL_FOLDER))
+    if not place.path.endswith(suffix) or any(map(objects.exists, inside)):
         return place
     name = place.name.rstrip("/").removesuffix(suffix)
     return Location(place.filesystem, place.path.removesuffix(suffix), name)

@@ -15,7 +15,7 @@ import secrets
 import shutil
 import tempfile
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from functools import reduce
 from pathlib import Path
 
@@ -54,9 +54,9 @@ class RunFolder:
         self._place = locate(path)
         on_disk = isinstance(self._place.filesystem, LocalFileSystem)
         self._mirror = None if on_disk else Mirror(self._place)
-        local = Path(self._place.path if is_uri(str(path)) else path).expanduser().absolute()
-        self.path = self._mirror.path if self._mirror else local
-        self.name = self._place.name.rstrip("/") if self._mirror else str(local)
+        local = Path(self._place.path if is_uri(str(path)) else path)
+        self.path = self._mirror.path if self._mirror else local.expanduser().absolute()
+        self.name = self._place.name.rstrip("/") if self._mirror else str(self.path)
         """As messages show it."""
         self.mark = self.path / ".emoray"
         self.model = self.path / MODEL_FOLDER
@@ -174,7 +174,9 @@ class RunFolder:
         self.drop_checkpoints(job.key)
 
     def drop_checkpoints(self, key: str) -> None:
-        objects.remove_folder(self.location(self.checkpoints / key))
+        # On a shared disk, a worker that is still ending can hold a file. `tidy` comes later.
+        with suppress(UserError):
+            objects.remove_folder(self.location(self.checkpoints / key))
 
     def forget(self, key: str) -> None:
         """Remove a job's result, and the work folder if nothing else is in it."""

@@ -34,6 +34,8 @@ class Needs:
     workers: int
     memory: float
     """Bytes of the host's, for each worker."""
+    gpu_memory: float
+    """Bytes on each worker's GPU."""
 
 
 @dataclass(frozen=True)
@@ -67,10 +69,11 @@ def needs(job: Job, machines: Machines) -> Needs:
     if whole > machines.memory + gpu_memory * _USABLE_SHARE:
         raise _too_big(job, machines, whole)
     if job.member.kind == "prompt":
-        return Needs(1, min(whole, machines.memory))
+        return Needs(1, min(whole, machines.memory), min(whole, gpu_memory))
     layout = choose_layout(job, machines)
-    memory = whole if machines.gpus else max(whole, _device_bytes(job, layout, machines))
-    return Needs(layout.workers, min(memory, machines.memory))
+    device = _device_bytes(job, layout, machines)
+    memory = whole if machines.gpus else max(whole, device)
+    return Needs(layout.workers, min(memory, machines.memory), min(device, gpu_memory))
 
 
 def choose_layout(job: Job, machines: Machines, workers: int | None = None) -> Layout:
