@@ -2,8 +2,9 @@
 
     python benchmarks/baselines.py DATA --out runs/dair-baselines
 
-All get the same training rows, the same validation sample and the whole test split. Give an empty
---out, or finished jobs are reused.
+All get the same training rows, the same validation sample and the whole test split. The ensemble
+has no student, so its speed is that of all its members. Give an empty --out, or finished jobs are
+reused.
 """
 
 import argparse
@@ -37,7 +38,8 @@ def main() -> None:
     data[at] = fewer[at]
     recipe = {"epochs": given.lora_epochs, "evaluations_per_epoch": 1, "workers": given.workers}
     config = out / "config.yaml"
-    config.write_text(json.dumps({"baselines": {"models": [given.model], "training": recipe}}))
+    baselines = {"models": [given.model], "training": recipe}
+    config.write_text(json.dumps({"student": False, "baselines": baselines}))
     options = ["--out", str(run), "--ensemble", "--preset", given.preset, "--config", str(config)]
     seconds, peak = run_watched(["baselines", *data, *options])
 

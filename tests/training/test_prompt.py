@@ -65,6 +65,14 @@ def test_any_text_gets_scores_that_do_not_depend_on_the_others(multi_label, aske
     assert not np.allclose(logits[1], logits[2])
 
 
+def test_no_label_wins_whatever_the_text(asked):
+    data = tiny.dataset()
+    member = asked(data)
+    raw = member._log_likelihoods(data.test.texts).argmax(dim=1)
+    assert len(raw.unique()) < 3, "a label of many tokens is always the less likely"
+    assert set(member.logits(data.test.texts).argmax(axis=1)) == {0, 1, 2}
+
+
 def test_a_label_that_starts_another_can_lose_to_it(asked):
     short, long, _ = asked(replace(tiny.dataset(), labels=["joy", "joy_today", "anger"]))._answers
     assert short[0] == long[0]

@@ -26,6 +26,8 @@ class Question(pydantic.BaseModel):
     """One for each label."""
     max_length: int
     prompt: Prompt
+    usual_texts: list[str]
+    """With no labels. They show how far the model leans to an answer whatever the text."""
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True)
@@ -42,9 +44,15 @@ class PromptMember:
         # A text may have no label only where labels are independent.
         words = [*question.words, NO_LABEL] if self._task.independent_labels else question.words
         self._answers = self._continuations(words)
+        usual = question.usual_texts
+        self._lean = self._log_likelihoods(usual).mean(dim=0) if usual else torch.zeros(len(words))
 
     def logits(self, texts: Sequence[str]) -> Floats:
         """From each label's share of the likelihood of all the answers."""
+        shares = (self._log_likelihoods(texts) - self._lean).softmax(dim=-1).numpy()
+        return self._task.to_logits(shares[:, : len(self._question.words)])
+
+    def _log_likelihoods(self, texts: Sequence[str]) -> torch.Tensor:
         written = self._question.prompt.write(texts, self._cut)
         prompts = [self._start + ids for ids in self._encode(written)]
         longest = max(map(len, prompts)) + max(map(len, self._answers))
@@ -53,8 +61,7 @@ class PromptMember:
                 f"A prompt has {longest} tokens, and the model reads at most {limit}. "
                 "Lower --shots or `max_length`."
             )
-        shares = log_likelihoods(self._model, prompts, self._answers).softmax(dim=-1).numpy()
-        return self._task.to_logits(shares[:, : len(self._question.words)])
+        return log_likelihoods(self._model, prompts, self._answers)
 
     def _continuations(self, words: list[str]) -> list[Ids]:
         """A word's tokens depend on what it follows."""

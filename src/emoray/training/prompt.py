@@ -14,6 +14,8 @@ from emoray.training.result import Fitted
 from emoray.training.sizing import count_parameters
 from emoray.training.worker import Worker
 
+_USUAL_TEXTS = 64
+
 
 def fit(job: Job, folder: Path, worker: Worker) -> Fitted:
     assert job.base is not None
@@ -33,6 +35,7 @@ def fit(job: Job, folder: Path, worker: Worker) -> Fitted:
         shots=settings.shots,
         choice=settings.examples,
     )
+    usual = chance.permutation(len(job.train))[:_USUAL_TEXTS]
     dtype = reduced_dtype(job.member.precision, torch.device(worker.device)) or torch.float32
     Question(
         base=job.base,
@@ -41,6 +44,8 @@ def fit(job: Job, folder: Path, worker: Worker) -> Fitted:
         words=words,
         max_length=job.member.max_length,
         prompt=prompt,
+        # A training text's nearest example would be itself.
+        usual_texts=[] if nearest else job.train.take(usual).texts,
     ).save(folder)
     return Fitted(count_parameters(job.base), 0, seconds=0.0, steps=0, curve=[])
 
