@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import torch
@@ -33,6 +34,13 @@ def half_precision(device: torch.device) -> torch.dtype | None:
     return torch.bfloat16 if torch.cpu.get_capabilities().get("avx512_bf16") else None
 
 
+@cache
+def _keep_freed_memory() -> None:
+    """glibc hands each batch's tensors back to the kernel, and faults them in again for the next,
+    until it has seen a larger block freed. It takes note of blocks of up to 32 MiB."""
+    np.empty(31 * 2**20, np.uint8)
+
+
 @dataclass(frozen=True)
 class NeuralMember:
     network: Callable[[Sequence[Tokens]], Tensor]
@@ -43,6 +51,7 @@ class NeuralMember:
 
     def logits(self, texts: Sequence[str]) -> Floats:
         """A text longer than the member's length gets the mean of its windows' logits."""
+        _keep_freed_memory()
         windows, counts = self.tokenizer.windows(texts)
         batches = under_budget(windows, token_budget(self.device))
         half = half_precision(self.device) if self.rough or self.device.type == "cuda" else None
