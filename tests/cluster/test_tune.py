@@ -14,6 +14,7 @@ from emoray.runs.view import View
 from tests import tiny
 from tests.commands import invoke
 from tests.decoders import save_decoder
+from tests.local_cluster import BUCKET, Cluster, s3_server
 
 
 class Watcher(View):
@@ -149,3 +150,19 @@ def test_a_lora_baseline_is_tuned_beside_a_member(base_model, data, tmp_path):
     assert set(by_member(report)) == {"bert", "llama"}
     assert [row.tuning_trials for row in report.baselines] == [2]
     assert list(out.glob("baselines/llama/adapter/*.safetensors"))
+
+
+@pytest.mark.slow
+def test_time_runs_out_on_another_node_with_only_s3_between(base_model, tmp_path):
+    data, config = tiny.write_csv(tmp_path / "data.csv", multi_label=True), tmp_path / "fast.yaml"
+    config.write_text("training: {epochs: 4, checkpoint_seconds: 0.1}\ntuning: {rungs: []}")
+    options = "--preset", "quick", "--member", base_model(), "--config", config, "--minutes", 0.001
+    with s3_server() as keys, Cluster(keys) as cluster:
+        cluster.add_node(cpus=2)
+        places = "--out", f"{BUCKET}/run", "--address", cluster.address
+        ran = cluster.run("-m", "emoray", "tune", data, *options, *places)
+
+    assert ran.returncode == 0, ran.stderr
+    assert "trial 0: done" in ran.stderr and "trial 1: stopped" in ran.stderr
+    assert "trial 2" not in ran.stderr and "bert: reused" in ran.stderr
+    assert f"Config: {BUCKET}/run/tuning/config.yaml" in ran.stdout
