@@ -83,6 +83,9 @@ def test_one_job_trains_both_and_a_lora_member_predicts(llama, tmp_path, without
 
 def test_what_fails_takes_no_other_down(common, llama, tmp_path, without_ray):
     short = decoders.save_decoder(tmp_path / "short", max_position_embeddings=16)
+    with pytest.raises(UserError, match="Lower --shots"):
+        invoke("baselines", *common, "--model", short, "--no-lora")
+    assert "at most 16" in report(tmp_path)["baselines"][0]["error"]
     models = ["--model", "./missing", "--model", short, "--model", llama]
     result = CliRunner().invoke(app, list(map(str, ["baselines", *common, *models])))
     assert "short.zero-shot failed" in str(result.exception)

@@ -19,12 +19,8 @@ _USUAL_WIDTH = 96
 _WIDTH_MULTIPLE = 4
 
 
-class PackedNetwork(nn.Module):
+class PackedNetwork(PaddedNetwork):
     """Gives what the stock classifier gives, in one call and with next to no padding."""
-
-    def __init__(self, model: Any) -> None:
-        super().__init__()
-        self.model = model
 
     def forward(self, texts: Sequence[Tokens]) -> Tensor:
         pad = self.model.config.pad_token_id
