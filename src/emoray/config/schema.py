@@ -58,7 +58,7 @@ class Recipe(Resources):
     layers: PositiveInt | None = None
     """Keep only the first layers of the base model."""
     evaluations_per_epoch: PositiveInt = 1
-    keep_best: Literal["macro-f1", "loss"] = "macro-f1"
+    keep_best: Literal["macro-f1", "loss"] = "loss"
     patience: PositiveInt | None = 3
     """Stop after this many epochs with no new best."""
     precision: Precision = "auto"

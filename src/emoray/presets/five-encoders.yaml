@@ -8,6 +8,7 @@ training:
   weight_decay: 0.01
   max_length: 256
   class_weight_power: 1
+  keep_best: macro-f1
   patience: null
 members:
   - google-bert/bert-base-uncased

@@ -4,9 +4,10 @@ training:
   epochs: 2
   min_steps: 150
   max_steps: 3000
+  class_weight_power: 0.25
   positive_weight_power: 0.25
   dropout: 0
   freeze_embeddings: true
 members:
-  - {name: minilm, model: sentence-transformers/all-MiniLM-L6-v2}
-  - {name: e5-small, model: intfloat/e5-small-v2, layers: 3}
+  - {name: minilm, model: sentence-transformers/all-MiniLM-L6-v2, layers: 4}
+  - {name: e5-small, model: intfloat/e5-small-v2, layers: 4}
