@@ -1,11 +1,13 @@
 import io
 import json
+from datetime import date, datetime
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 from emoray.data.formats.table import BLOCK_ROWS
+from emoray.data.spelling import values_of
 from emoray.data.unlabelled import read_texts
 from emoray.errors import UserError
 from tests.data.samples import ROWS, TEXTS, as_csv
@@ -78,6 +80,13 @@ def test_json_batches_share_one_schema(save):
     assert first.columns.schema == last.columns.schema
     assert first.columns.to_pylist()[0] == {**early, "mixed": "1", "new": None}
     assert (last.texts, last.columns.to_pylist()) == ([""], [{**late, "mixed": '"x"'}])
+
+
+def test_a_time_among_dates_keeps_its_hour():
+    import pandas as pd
+
+    frame = pd.DataFrame({"text": TEXTS[:2], "at": [date(2024, 3, 1), datetime(2024, 3, 1, 9)]})
+    assert values_of(columns(frame)["at"]) == ["2024-03-01", "2024-03-01T09:00:00"]
 
 
 def test_parquet_keeps_its_types(tmp_path):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from types import NoneType
 from typing import Any
 
 import pyarrow as pa
@@ -105,8 +106,10 @@ def _refuse_unreadable(table: Table, block: Block) -> None:
 
 def _widen(known: pa.DataType, cells: Sequence[Any]) -> pa.DataType:
     """Cells that no one type holds unchanged, such as numbers among strings, stay JSON."""
-    if known == pa.json_():
-        return known
+    # Arrow would cut a time among dates down to its day.
+    kinds = {float if kind is int else kind for kind in set(map(type, cells))} - {NoneType}
+    if known == pa.json_() or len(kinds) > 1:
+        return pa.json_()
     try:
         array = pa.array(cells)
         schemas = [pa.schema([("", each)]) for each in (known, array.type)]

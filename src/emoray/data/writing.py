@@ -143,4 +143,4 @@ def check_apart(source: str, output: str) -> None:
         with suppress(OSError):  # Another spelling, on a disk that ignores case.
             same = same or Path(read.path).samefile(target.path)
     if same:
-        raise UserError(f"{target.name} is the input. Give --output another file.")
+        raise UserError(f"{target.name} is the input, or part of it. Give --output another file.")
