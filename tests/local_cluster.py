@@ -47,7 +47,7 @@ def training_workers(node):
     return found
 
 
-def _start(stack, arguments, log, ready, **options):
+def _start(stack, arguments, log, ready, check=lambda: None, **options):
     """Start a server, and wait until its log says `ready`."""
     with log.open("w") as output:
         process = psutil.Popen(arguments, stdout=output, stderr=output, **options)
@@ -55,6 +55,7 @@ def _start(stack, arguments, log, ready, **options):
     deadline = time.monotonic() + 60 * _MINUTES_TO_START
     while ready not in log.read_text():
         assert process.poll() is None and time.monotonic() < deadline, log.read_text()
+        check()
         time.sleep(0.1)
     return process
 
@@ -92,6 +93,7 @@ class Cluster(ExitStack):
     def __init__(self, credentials=None):
         super().__init__()
         self._credentials = credentials or {}
+        self.head = None
         self._token = secrets.token_hex(32)
         self.address = f"127.0.0.1:{free_port()}"
         self.dashboard = f"http://127.0.0.1:{free_port()}"
@@ -112,6 +114,7 @@ class Cluster(ExitStack):
                 "--disable-usage-stats",
                 f"--port={self.address.rpartition(':')[2]}",
                 f"--dashboard-port={self.dashboard.rpartition(':')[2]}",
+                f"--ray-client-server-port={free_port()}",
                 f"--temp-dir={self.folder / 'ray'}",
             )
             undo.pop_all()
@@ -141,7 +144,12 @@ class Cluster(ExitStack):
         ]
         home = Path(environment["HOME"])
         ready = "This command will now block"
-        return _start(self, arguments, home / "start.log", ready, env=environment, cwd=home)
+        log = home / "start.log"
+        return _start(self, arguments, log, ready, self._check_head, env=environment, cwd=home)
+
+    def _check_head(self):
+        alive = self.head is None or self.head.poll() is None
+        assert alive, (self.folder / "head/start.log").read_text()
 
     def _environment(self, name):
         (home := self.folder / name).mkdir()
@@ -164,6 +172,5 @@ class Cluster(ExitStack):
             "RAY_USAGE_STATS_ENABLED": "0",
             "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:1",
             # So that a lost node is noticed in seconds.
-            "RAY_health_check_initial_delay_ms": "1000",
-            "RAY_health_check_period_ms": "500",
+            "RAY_health_check_period_ms": "1000",
         }
