@@ -9,7 +9,7 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import grpc
-import httpx
+import httpx2
 import numpy as np
 import pytest
 
@@ -71,7 +71,7 @@ def test_the_same_command_resumes_and_keeps_finished_members(trained):
     errors = trained["resumed"].stderr
     assert "Resuming slow." in errors
     assert "linear: reused" in errors
-    assert "step 1 of" not in errors
+    assert int(re.search(r"slow: training, step (\d+)", errors)[1]) > 1
     assert not (trained["out"] / ".work").exists()
 
 
@@ -116,7 +116,7 @@ def test_python_the_command_line_and_http_agree(trained, tmp_path):
         def post(texts, key="sesame", **more):
             headers = {"Authorization": f"Bearer {key}"}
             body = {"texts": texts, **more}
-            return httpx.post(url, json=body, headers=headers, timeout=60, trust_env=False)
+            return httpx2.post(url, json=body, headers=headers, timeout=60, trust_env=False)
 
         with ThreadPoolExecutor(16) as clients:
             replies = list(clients.map(lambda text: post([text]).json(), TEXTS * 8))

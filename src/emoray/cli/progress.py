@@ -62,8 +62,10 @@ class _Lines:
                 continue
             self._printed[name] = job.stage, now
             parts = [f"{name}: {job.stage}"]
+            if job.stage == "training":
+                parts.append(f"step {job.step} of {job.steps}")
             if job.seconds_left is not None:
-                parts.append(f"step {job.step} of {job.steps}, {_clock(job.seconds_left)} left")
+                parts.append(f"{_clock(job.seconds_left)} left")
             if job.score is not None:
                 parts.append(f"validation macro F1 {percent(job.score)}")
             note(", ".join(parts))

@@ -11,6 +11,7 @@ import ray
 import torch
 from ray import train
 from ray.train.torch import TorchTrainer, get_device
+from ray.train.v2.api.data_parallel_trainer import PlacementGroupCleanerCallback
 
 from emoray.cluster.placement import Placement
 from emoray.cluster.process_group import PrivateTorchConfig
@@ -33,10 +34,19 @@ WORKER_ENVIRONMENT = {
 }
 
 
+class _Trainer(TorchTrainer):
+    def _create_default_callbacks(self) -> list[Any]:
+        """Ray's cleaner needs the dashboard, so without one its process would be a waste."""
+        callbacks: list[Any] = super()._create_default_callbacks()
+        if ray._private.worker.get_dashboard_url():
+            return callbacks
+        return [each for each in callbacks if not isinstance(each, PlacementGroupCleanerCallback)]
+
+
 def make_trainer(placement: Placement, supplies: Supplies, board: Any) -> TorchTrainer:
     """Its `fit` resumes from whatever the storage holds for the same job."""
     each, storage = placement.each, supplies.storage
-    return TorchTrainer(
+    return _Trainer(
         _train_on_worker,
         train_loop_config={
             "job": ray.put(placement.job),

@@ -62,7 +62,9 @@ class Loop:
             if self._checkpoint_is_due(history.seconds - saved_at):
                 self._checkpoint()
                 saved_at = history.seconds
-            left = history.seconds / history.step * (job.steps - history.step)
+            # The clock was read before the last step.
+            timed = history.step - 1
+            left = history.seconds / timed * (job.steps - history.step) if timed else None
             score = history.best.validation_score if history.best else None
             worker.show(Progress("training", history.step, job.steps, score, left))
         self._engine.set_trained_weights(self._best_weights)
