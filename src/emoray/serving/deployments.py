@@ -3,6 +3,7 @@
 import asyncio
 import math
 import os
+import socket
 import threading
 from collections.abc import Sequence
 from itertools import islice
@@ -23,6 +24,7 @@ _MOST_REQUESTS_PER_BATCH = 64
 _MOST_WAITING_TEXTS = 20_000
 _MEMBER_TIMEOUT_SECONDS = 300
 _DRAIN_SECONDS = 5
+_TRIAL_TEXT = "Are you there?"
 _COMMON_OPTIONS: dict[str, Any] = {
     "logging_config": {"enable_access_log": False},
     "graceful_shutdown_wait_loop_s": 0.1,
@@ -54,7 +56,6 @@ def application(model: Model, endpoint: Endpoint) -> Any:
 class MemberReplica:
     def __init__(self, folder: Path, name: str) -> None:
         self._member = Model(folder).member(name)
-        self._member.logits(["Pay for the first call before any request does."])
         self._one_at_a_time = threading.Lock()
 
     def __call__(self, texts: list[str]) -> Floats:
@@ -74,10 +75,14 @@ class Ingress:
             api, log_level="warning", lifespan="off", timeout_graceful_shutdown=_DRAIN_SECONDS
         )
         self._server = uvicorn.Server(config)
-        self._thread = threading.Thread(
-            target=self._server.run, args=([listen(endpoint)],), daemon=True
-        )
+        self._thread = threading.Thread(target=self._serve, args=[listen(endpoint)], daemon=True)
         self._thread.start()
+
+    def _serve(self, listener: socket.socket) -> None:
+        # Connections wait until every member has answered once, so that /health tells the truth.
+        for reply in [member.remote([_TRIAL_TEXT]) for member in self._members.values()]:
+            reply.result()
+        self._server.run([listener])
 
     def drain(self) -> None:
         """Stop listening, and answer the requests that have arrived."""
