@@ -41,7 +41,7 @@ class Contest:
             data,
             labels=self.model.labels,
             task=self.model.task,
-            label_ids=self.model.manifest.label_ids,
+            conventions=self.model.manifest.conventions,
         )
         self.texts, self.targets = list(split.texts[:rows]), split.targets[:rows]
 

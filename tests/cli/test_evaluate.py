@@ -16,3 +16,22 @@ def test_a_file_of_ids_is_read_by_the_names_given_for_training(without_ray, tmp_
     result = json.loads(invoke("evaluate", out, data, "--json").stdout)
     assert {row["label"] for row in result["per_label"]} == set(ids)
     assert result["scores"]["accuracy"]["value"] > 0.9
+
+    file = out / "model" / "manifest.json"
+    manifest = json.loads(file.read_text())
+    label_ids = manifest.pop("conventions")["label_ids"]
+    file.write_text(json.dumps(manifest | {"label_ids": label_ids}))
+    assert json.loads(invoke("evaluate", out, data, "--json").stdout) == result
+
+
+def test_later_files_are_read_by_the_columns_given_for_training(without_ray, tmp_path):
+    data, out = tmp_path / "data.csv", tmp_path / "run"
+    lines = [f"texte {at},joy,{text},{own}\n" for at, (text, [own]) in enumerate(tiny.rows(100))]
+    data.write_text("text,label,text_en,gold\n" + "".join(lines))
+    columns = "--text-column", "text_en", "--label-column", "gold"
+    invoke("train", data, "--out", out, "--member", "linear", *columns)
+    invoke("combine", out, "--combiner", "mean")
+    result = invoke("evaluate", out, data)
+    assert "column 'text_en' and labels from column 'gold'" in result.stderr
+    assert "column 'text_en'" in invoke("predict", out, "--input", data).stderr
+    assert "texte 0" in invoke("predict", out, "--input", data, "--text-column", "text").stdout

@@ -10,6 +10,10 @@ def test_a_resolved_config_loads_as_itself(preset):
     assert load_config(config=config.model_dump(mode="json")) == config
 
 
+def test_one_member_may_be_given_as_a_path(tmp_path):
+    assert [member.model for member in load_config(members=tmp_path).members] == [str(tmp_path)]
+
+
 def test_five_encoders_holds_the_papers_recipe():
     config = load_config("five-encoders")
     assert (config.combiner, len(config.members)) == ("credibility", 5)

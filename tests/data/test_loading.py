@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from emoray.data.conventions import Conventions
 from emoray.data.loading import load_dataset, load_labelled
 from emoray.data.options import ReadOptions
 from emoray.errors import UserError
@@ -49,6 +50,56 @@ def test_splits_named_in_a_column(save):
     assert [split.texts for split in dataset.splits.values()] == [TEXTS[at::3] for at in range(3)]
 
 
+def test_rows_that_name_no_split_are_skipped(save):
+    splits = ["train", "dev", "", "train", "train", "tset", "test", "train", "train"]
+    rows = [(*row, split) for row, split in zip(ROWS, splits, strict=True)]
+    path = save(as_csv(rows, ("text", "mood", "split")))
+    dataset = load_dataset(path)
+    assert (sizes(dataset), dataset.test.texts) == ([5, 1, 1], [TEXTS[6]])
+    scored, notes = load_labelled(path, labels=["joy", "sadness"], task=SINGLE_LABEL)
+    assert scored.texts == [TEXTS[6]]
+    assert "'split': lines 4 and 7" in said(dataset)
+    assert "'split': lines 4 and 7" in notes[1]
+
+
+@pytest.mark.parametrize("cells", [["joy", "fear"], ["0", "1"], ["joy, fear", "fear"]])
+def test_a_test_file_may_call_its_labels_something_else(save, cells):
+    train = save(with_labels(cells * 5))
+    dataset = load_dataset(train, test=save(with_labels(cells, "gold"), "test.csv"))
+    assert label_sets(dataset.test, dataset.labels) == [set(cell.split(", ")) for cell in cells]
+    assert "from column 'gold'" in said(dataset)
+
+
+def test_a_test_file_of_one_unseen_label_is_named(save):
+    with pytest.raises(UserError, match="never saw: 'love'"):
+        load_dataset(save(as_csv(ROWS)), test=save(with_labels(["love"] * 3), "test.csv"))
+
+
+@pytest.mark.parametrize("as_flags", [False, True])
+@pytest.mark.parametrize("trained_on_blanks", [False, True])
+def test_blank_held_out_rows_mean_what_they_did_in_training(save, as_flags, trained_on_blanks):
+    def table(cells, name):
+        ticks = [
+            (f"text {at}", *("x" * (label in cell) for label in FLAG_HEADER[1:]))
+            for at, cell in enumerate(cells)
+        ]
+        return save(as_csv(ticks, FLAG_HEADER) if as_flags else with_labels(cells), name)
+
+    test = table(["joy", "fear", ""], "test.csv")
+    train = table(["joy, fear", "joy", "fear"] * 3 + [""] * trained_on_blanks, "train.csv")
+    dataset = load_dataset(train, test=test)
+    scored, _ = load_labelled(
+        test, labels=dataset.labels, task=MULTI_LABEL, conventions=dataset.conventions
+    )
+    assert len(dataset.test) == len(scored) == 2 + trained_on_blanks
+
+
+def test_only_a_header_gives_names_to_remember(save):
+    assert load_dataset(save(as_csv(ROWS, None))).conventions == Conventions()
+    named = load_dataset(save(as_csv(ROWS)), options=ReadOptions(label_columns="label"))
+    assert named.conventions == Conventions(text_column="text", label_columns=["label"])
+
+
 def test_a_test_file_never_changes_the_labels(save):
     rows = [("SADNESS", TEXTS[0]), ("awe", "What a view"), ("joy", "Home at last")]
     dataset = load_dataset(save(as_csv(ROWS)), test=save(as_csv(rows, ("Label", "Text")), "t.csv"))
@@ -75,6 +126,13 @@ def test_flag_columns_are_matched_by_name(save):
         *((as_csv(ROWS), with_labels([cell] * 3)) for cell in ("", "?", "-1")),
         (as_csv(ROWS), "id,text\n1,Home at last\n"),
         (as_csv(ROWS), "text,label\n"),
+        *(
+            (
+                as_csv([(at, *row) for at, row in enumerate(ROWS)], None),
+                as_csv(enumerate(TEXTS, 100), header),
+            )
+            for header in (None, ("id", "text"))
+        ),
         (with_labels(["a, b", "a", "b"] * 3), with_labels([""] * 3)),
         *(
             (as_csv(FLAG_ROWS, FLAG_HEADER), as_csv([(t, cell, cell) for t in TEXTS], FLAG_HEADER))
@@ -120,8 +178,15 @@ class TestLoadLabelled:
         folder = save(as_csv(ROWS[-1:]), "set/test.csv").parent
         assert self.load(folder)[0] == self.load(load_dataset(folder))[0] == [{"sadness"}]
 
+    @pytest.mark.parametrize(
+        ("splits", "scored"), [(("train", "dev"), 4), (("dev", "test"), 4), (("train", "train"), 9)]
+    )
+    def test_a_split_column_gives_test_or_validation_or_all(self, save, splits, scored):
+        rows = [(*row, splits[at % 2]) for at, row in enumerate(ROWS)]
+        assert len(self.load(save(as_csv(rows, ("text", "label", "split"))))[0]) == scored
+
     def test_unknown_labels_are_named(self, save):
-        found, notes = self.load(save(with_labels(["joy, awe", "joy", ""])), MULTI_LABEL)
+        found, notes = self.load(save(with_labels(["joy, awe", "joy", "[]"])), MULTI_LABEL)
         assert found == [{"joy"}, {"joy"}, set()]
         assert "'awe'" in notes
 
@@ -133,11 +198,11 @@ class TestLoadLabelled:
         assert self.load(path, options=names)[0] == [{"anger"}, {"joy"}]
 
     def test_ids_mean_what_they_did_in_training(self, save):
-        options = ReadOptions(label_names=str(save("\n".join(self.LABELS), "names.txt")))
-        ids = load_dataset(save(with_labels("123" * 3)), options=options).label_ids
+        options = ReadOptions(label_names=save("\n".join(self.LABELS), "names.txt"))
+        kept = load_dataset(save(with_labels("123" * 3)), options=options).conventions
         path = save(with_labels("12"), "later.csv")
-        assert self.load(path, label_ids=ids)[0] == [{"sadness"}, {"joy"}]
-        assert self.load(path, label_ids=ids, options=options)[0] == [{"sadness"}, {"joy"}]
+        assert self.load(path, conventions=kept)[0] == [{"sadness"}, {"joy"}]
+        assert self.load(path, conventions=kept, options=options)[0] == [{"sadness"}, {"joy"}]
 
     def test_a_missing_flag_column_is_not_all_negatives(self, save):
         with pytest.raises(UserError, match="no column of flags for 'sadness'"):

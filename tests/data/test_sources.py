@@ -1,14 +1,19 @@
+import os
+
 import datasets
 import pyarrow as pa
 import pytest
+from huggingface_hub import constants
 from moto.server import ThreadedMotoServer
 from pyarrow import fs
 
+from emoray.data import writing
 from emoray.data.loading import load_dataset
+from emoray.data.storage import Location, locate
 from emoray.data.unlabelled import read_texts
 from emoray.data.writing import table_writer
 from emoray.errors import UserError
-from tests.data.samples import ROWS, TEXTS, as_csv, labels_of, read, rows_of, with_labels
+from tests.data.samples import ROWS, TEXTS, as_csv, labels_of, read, rows_of, said, with_labels
 
 NAMES = ["sadness", "joy", "anger"]
 
@@ -47,6 +52,20 @@ def test_folders_of_splits(save, tmp_path, names):
     assert [len(split) for split in read(tmp_path).splits.values()] == [9, 4, 2]
 
 
+def test_files_that_are_left_are_named(save, tmp_path):
+    for name in ("train.csv", "test.csv", "test_gold.csv", "extra.csv"):
+        save(as_csv(ROWS), name)
+    assert "test_gold.csv and train.csv, and left extra.csv and test.csv." in said(read(tmp_path))
+
+
+@pytest.mark.parametrize("run", ["", "runs/first/"])
+def test_what_a_run_wrote_is_not_data(save, tmp_path, run):
+    save(as_csv(ROWS), "messages.csv")
+    for name in (".emoray", "stored/ab12/train.parquet", "model/manifest.json", "report.json"):
+        save("{}", run + name)
+    assert rows_of(read(tmp_path)) == ROWS
+
+
 def test_a_names_file_in_the_folder(save, tmp_path):
     rows = zip(TEXTS, ["0,2", "2", "2"], ["ab1", "cd2", "ef3"], strict=False)
     save(as_csv(rows, None, delimiter="\t"), "train.tsv")
@@ -64,6 +83,7 @@ def test_shards_are_joined(save, tmp_path):
     ("names", "cause"),
     [
         (["train.csv", "train_old.csv"], "train.csv and train_old.csv"),
+        (["train_gold.csv", "train_silver.csv"], "train_gold.csv and train_silver.csv"),
         (["a.csv", "b.csv"], "a.csv and b.csv"),
         (["test.csv", "all.csv"], "only test data"),
         (["photo.png"], "holds no CSV"),
@@ -111,6 +131,15 @@ def hub(monkeypatch, tmp_path):
     monkeypatch.setattr(datasets, "load_dataset", download)
     monkeypatch.chdir(tmp_path)
     return asked
+
+
+def test_a_hub_data_set_does_not_call_home(hub, monkeypatch):
+    monkeypatch.setattr(datasets.config, "HF_UPDATE_DOWNLOAD_COUNTS", True)
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", False)
+    read("acme/moods")
+    assert not datasets.config.HF_UPDATE_DOWNLOAD_COUNTS
+    assert constants.HF_HUB_DISABLE_TELEMETRY
+    assert os.environ["HF_UPDATE_DOWNLOAD_COUNTS"] == "0"
 
 
 def test_hub_ids(hub):
@@ -172,3 +201,30 @@ def test_storage_uris(bucket):
     assert next(read_texts("s3://texts/my set/train.csv")).texts == TEXTS
     with pytest.raises(UserError, match=r"No such file or folder: s3://texts/gone\.csv$"):
         read("s3://key:secret@texts/gone.csv")
+
+
+def test_a_key_is_taken_as_typed(bucket):
+    key = "texts/café [1]/100%25 #2.csv"
+    with table_writer(f"s3://{key}?region=us-east-1") as writer:
+        writer.write(pa.table({"text": TEXTS}))
+    assert bucket.get_file_info(key).is_file
+    assert next(read_texts(f"s3://{key}")).texts == TEXTS
+    with pytest.raises(UserError, match="Cannot write"), table_writer("s3://gone/out.csv"):
+        pytest.fail("The work began.")
+
+
+def test_a_result_is_not_moved_within_the_store(monkeypatch, tmp_path):
+    class Store(fs.SubTreeFileSystem):
+        def move(self, *_):
+            raise OSError("An object of over 5 GB cannot be copied.")
+
+    place = Location(Store(str(tmp_path), fs.LocalFileSystem()), "out.csv", "out.csv")
+    monkeypatch.setattr(writing, "locate", lambda path: place if path == "remote" else locate(path))
+    with table_writer("remote") as writer:
+        writer.write(pa.table({"text": ["a"]}))
+    assert {file.name: file.read_text() for file in tmp_path.iterdir()} == {"out.csv": "text\na\n"}
+
+
+def test_file_uris_quoted_or_not(save):
+    path = save(as_csv(ROWS), "café [1]/100% #2.csv")
+    assert rows_of(read(path.as_uri())) == rows_of(read(f"file://{path}")) == ROWS

@@ -41,7 +41,7 @@ def evaluate(
         labels=model.labels,
         task=model.task,
         options=options,
-        label_ids=model.manifest.label_ids,
+        conventions=model.manifest.conventions,
     )
     for message in notes:
         note(message)

@@ -46,7 +46,8 @@ class Predicting:
             note(f"Took {self.texts[0]!r} as a text. To read from it, put --input before it.")
 
     def print(self, as_json: bool) -> None:
-        model, file = load(self.path), self._open()
+        model = load(self.path)
+        file = self._open(model)
         # A bar would garble predictions that go to the terminal, or to a pipe that leads there.
         progress = RowProgress(None, shown=not sys.stderr.isatty() or _prints_to_file())
         with self._scoring(model, file) as scored, closing(progress.follow(scored)) as followed:
@@ -65,7 +66,7 @@ class Predicting:
         model = load(self.path)
         columns = Columns(model, self.question.explain, as_json)
         with table_writer(output) as writer:
-            file = self._open()
+            file = self._open(model)
             # Counting also finds a broken row now, before it can undo hours of scoring.
             progress = RowProgress(file.count() if file else len(self.texts))
             with self._scoring(model, file) as scored, closing(progress.follow(scored)) as followed:
@@ -76,12 +77,12 @@ class Predicting:
         written = counted(progress.done, "row")
         note(f"Wrote {written} to {locate(output).name} in {progress.seconds:.1f} s.")
 
-    def _open(self) -> "Texts | None":
+    def _open(self, model: Model) -> "Texts | None":
         if self.texts:
             return None
         from emoray.data.unlabelled import Texts
 
-        file = Texts(self.source or "-", self.reading)
+        file = Texts(self.source or "-", self.reading, model.manifest.conventions)
         if not self.source and file.is_empty():
             raise UserError(_NOTHING_GIVEN)
         for message in file.notes:

@@ -30,7 +30,7 @@ def load_config(
     preset: str | None = None,
     config: str | Path | Values | None = None,
     *,
-    members: Sequence[str] = (),
+    members: str | Path | Sequence[str | Path] = (),
     epochs: int | None = None,
     **run_settings: Any,
 ) -> RunConfig:
@@ -40,7 +40,7 @@ def load_config(
     base = _read_preset(preset or own.get("preset") or DEFAULT_PRESET)
 
     # A user's general setting beats the preset's setting for one member, but not the user's own.
-    listed = [members] if isinstance(members, str) else members or own.get("members")
+    listed = [members] if isinstance(members, str | Path) else members or own.get("members")
     general = own.get("training") or {}
     flags = {} if epochs is None else {"epochs": epochs}
     resolved: list[dict[str, Any]] = []

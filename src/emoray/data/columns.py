@@ -47,26 +47,6 @@ def choose_columns(sheet: Sheet, options: ReadOptions) -> Columns:
     return Columns(text, labels or _choose_labels(table, [p for p in profiles if p.name != text]))
 
 
-def follow_columns(sheet: Sheet, first: Table, chosen: Columns, options: ReadOptions) -> Columns:
-    """Find, in another split, the columns chosen in the first. It may have no labels."""
-    table = sheet.table
-    if first.has_header != table.has_header or not table.has_header:
-        if len(table.columns) == len(first.columns):
-            moved = dict(zip(first.columns, table.columns, strict=True))
-            return Columns(moved[chosen.text], [moved[name] for name in chosen.labels])
-        if len(table.columns) > 1:
-            return choose_columns(sheet, options)
-    profiles = [Profile(name, cells) for name, cells in sheet.columns.items()]
-    text = sheet.find(chosen.text) or choose_text(table, profiles, None)
-    found = {name: sheet.find(name) for name in chosen.labels}
-    labels = [name for name in found.values() if name]
-    if labels and len(labels) < len(found):
-        lacking = quoted(name for name in found if not found[name])
-        raise UserError(f"{table.name} lacks the label columns {lacking} of {first.name}.")
-    renamed = [name for name in table.columns if names_label(name) and name not in first.columns]
-    return Columns(text, labels or (renamed if len(renamed) == len(found) == 1 else []))
-
-
 def _resolve_range(table: Table, given: str) -> list[str]:
     """Find one column, or all those from FIRST..LAST."""
     ends = given.split("..")

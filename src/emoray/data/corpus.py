@@ -1,14 +1,16 @@
 """Reading the splits that a source has, with every row either used or reported."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from emoray.data.cells import key
-from emoray.data.columns import Columns, choose_columns, follow_columns
+from emoray.data.columns import Columns, choose_columns
+from emoray.data.conventions import Conventions
 from emoray.data.dataset import SPLIT_NAMES, Split
 from emoray.data.examples import Examples, label_reader, read_examples
+from emoray.data.following import follow_columns
 from emoray.data.formats.table import Table
 from emoray.data.labels.naming import Naming, read_naming
 from emoray.data.labels.scheme import Scheme
@@ -20,7 +22,7 @@ from emoray.data.sources import Source, open_source
 from emoray.data.storage import locate_input
 from emoray.data.wording import quoted
 from emoray.errors import UserError
-from emoray.tasks import TASKS
+from emoray.tasks import MULTI_LABEL, TASKS
 
 
 @dataclass(frozen=True)
@@ -29,10 +31,19 @@ class Corpus:
 
     scheme: Scheme
     columns: Columns
+    has_header: bool
     splits: dict[str, Split] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     skipped: list[dict[str, Any]] = field(default_factory=list)
     """The file, line and reason of every row left out."""
+
+    def conventions(self) -> Conventions:
+        return Conventions(
+            label_ids=self.scheme.ids,
+            blank_means_none=self.scheme.blank_means_none,
+            text_column=self.columns.text if self.has_header else None,
+            label_columns=tuple(self.columns.labels) if self.has_header else (),
+        )
 
     def add(self, name: str, parts: list[Examples]) -> None:
         texts = [text for part in parts for text in part.split.texts]
@@ -50,24 +61,26 @@ def read_corpus(
 
     # Labels come from the training split alone, so that the others cannot change the model.
     first_split, first = next(iter(sheets.items()))
-    columns = choose_columns(require_rows(first[0]), options)
-
-    def columns_of(sheet: Sheet) -> Columns:
-        if sheet.table.columns == first[0].table.columns:
-            return columns
-        return follow_columns(sheet, first[0].table, columns, options)
-
-    reader = label_reader([(sheet, columns_of(sheet)) for sheet in first], columns.labels)
+    table, columns = first[0].table, choose_columns(require_rows(first[0]), options)
+    shards = [(sheet, follow_columns(sheet, table, columns, options, ())) for sheet in first]
+    reader = label_reader(shards, columns.labels)
     scheme, notes = reader.scheme(TASKS.get(options.task or ""), find_naming(opened, options))
-    corpus = Corpus(scheme, columns, notes=[columns.describe(first[0].table), *notes])
-    for split, parts in sheets.items():
-        optional = split == "test" and split != first_split
-        corpus.add(
-            split,
-            [read_examples(s, columns_of(s), columns.labels, scheme, optional) for s in parts],
+    if scheme.task is MULTI_LABEL:
+        scheme = replace(scheme, blank_means_none=reader.blank_means_none())
+
+    def read(sheet: Sheet, split: str) -> Examples:
+        own = follow_columns(sheet, table, columns, options, scheme.positions())
+        held_out = split != first_split
+        optional = held_out and split == "test"
+        return read_examples(
+            sheet, own, columns.labels, scheme, held_out=held_out, optional=optional
         )
+
+    corpus = Corpus(scheme, columns, table.has_header, notes=[columns.describe(table), *notes])
+    for split, parts in sheets.items():
+        corpus.add(split, [read(sheet, split) for sheet in parts])
         if len(columns.labels) > 1:
-            corpus.notes.extend(_extra_flags(parts[0], first[0].table))
+            corpus.notes.extend(_extra_flags(parts[0], table))
     return corpus
 
 
@@ -81,11 +94,11 @@ def _sheets_by_split(
         if given.get(split) is None
     }
     if list(source.splits) == ["train"]:
-        sheets = by_split_column(sheets["train"])
+        sheets = by_split_column(sheets["train"], "train")
     for split, other in given.items():
         if other is not None:
             loaded = load_sheets(open_source(other, options).tables(split))
-            sheets[split] = by_split_column(loaded).get(split, loaded)
+            sheets[split] = by_split_column(loaded, split).get(split, loaded)
     return {split: sheets[split] for split in SPLIT_NAMES if split in sheets}
 
 
@@ -119,17 +132,20 @@ def find_naming(source: Source, options: ReadOptions) -> Naming | None:
         return None  # The file was only named like a list of labels.
 
 
-def by_split_column(sheets: list[Sheet]) -> dict[str, list[Sheet]]:
-    """Divide a lone table whose rows say which split they belong to."""
+def by_split_column(sheets: list[Sheet], *wanted: str) -> dict[str, list[Sheet]]:
+    """Divide a lone table whose rows say which split they belong to, if one of those is wanted."""
     sheet = sheets[0]
     column = next((n for n in sheet.columns if key(n) in ("split", "set", "subset")), None)
     cells = sheet.columns[column] if column and len(sheets) == 1 else []
     splits = {cell: split_named(str(cell)) for cell in set(cells)}
-    if None in splits.values() or "train" not in splits.values() or len(splits) < 2:
+    others = [sheet.lines[row] for row, cell in enumerate(cells) if splits[cell] is None]
+    if len(others) >= len(cells) / 2 or len(splits) < 2 or set(wanted).isdisjoint(splits.values()):
         return {"train": sheets}
-    divided = {}
+    if others:
+        sheet.skipped[f"no train, validation or test in column {column!r}"].extend(others)
+    divided: dict[str, list[Sheet]] = {}
     for split in SPLIT_NAMES:
         if rows := [row for row, cell in enumerate(cells) if splits[cell] == split]:
-            divided[split] = [sheet.take(rows, with_skipped=split == "train")]
+            divided[split] = [sheet.take(rows, with_skipped=not divided)]
     sheet.table.notes.append(f"Took the splits from column {column!r}.")
     return divided

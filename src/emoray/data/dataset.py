@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from emoray.data.conventions import Conventions
 from emoray.tasks import Flags, Task
 
 SPLIT_NAMES = ("train", "validation", "test")
@@ -40,8 +41,7 @@ class Dataset:
     test: Split
     notes: list[str] = field(default_factory=list)
     """What the user should know about the reading: columns taken, rows skipped, rare labels."""
-    label_ids: dict[str, str] = field(default_factory=dict)
-    """The label that each id stood for, if the data held ids. Later files are read the same way."""
+    conventions: Conventions = field(default_factory=Conventions)
 
     @property
     def splits(self) -> dict[str, Split]:

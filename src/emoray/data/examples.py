@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from emoray.data.cells import is_number, is_whole_number, key
+from emoray.data.cells import is_gap, is_number, is_whole_number, key
 from emoray.data.columns import Columns
 from emoray.data.dataset import Split
 from emoray.data.labels.column import LabelColumn
@@ -52,7 +52,13 @@ def label_reader(parts: list[tuple[Sheet, Columns]], names: list[str]) -> LabelC
 
 
 def read_examples(
-    sheet: Sheet, columns: Columns, label_names: list[str], scheme: Scheme, optional: bool = False
+    sheet: Sheet,
+    columns: Columns,
+    label_names: list[str],
+    scheme: Scheme,
+    *,
+    held_out: bool = True,
+    optional: bool = False,
 ) -> Examples:
     """Read a table against a scheme. An `optional` one may turn out to have no labels."""
     name = sheet.table.name
@@ -85,14 +91,16 @@ def read_examples(
         counts = targets.flags.sum(axis=1) + targets.has_unknown
         skip(NO_LABEL, counts == 0)
         skip("several labels", counts > 1)
+    if not held_out:
+        skip(f"an unreadable label ({quoted(targets.unknown)})", targets.has_unknown)
     sheet.stop_if_many_skipped(int(keep.sum()))
 
     notes = list(sheet.table.notes)
-    if targets.unknown:
+    if held_out and targets.unknown:
         notes.append(_unknown_labels(name, targets, scheme))
         if scheme.task is SINGLE_LABEL:
             skip("a label that training never saw", targets.has_unknown)
-    notes += [f"In {name}, skipped {each}." for each in sheet.describe_skipped()]
+    notes += sheet.skip_notes()
     split = Split(list(compress(texts, keep.tolist())), targets.flags[keep])
     skipped = [
         {"file": name, sheet.table.unit: line, "reason": reason}
@@ -117,9 +125,9 @@ def _ends_in_totals(sheet: Sheet, columns: Columns) -> bool:
 
 
 def _is_placeholder(targets: Targets, optional: bool) -> bool:
-    """Whether labels were withheld by writing the same thing, such as ? or -1, in every row."""
-    hidden = optional and not targets.flags.any() and len(targets.unknown) <= 1
-    return hidden and len(targets.flags) > 1
+    """Whether labels were withheld by writing ?, -1, a gap or no flag at all in every row."""
+    hidden = all(each == "-1" or is_gap(each) for each in map(key, targets.unknown))
+    return optional and hidden and not targets.flags.any() and len(targets.flags) > 1
 
 
 def _unknown_labels(name: str, targets: Targets, scheme: Scheme) -> str:

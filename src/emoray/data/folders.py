@@ -19,6 +19,8 @@ _NOT_DATA = re.compile(
     re.IGNORECASE,
 )
 _SHARD = re.compile(r"\d+-of-\d+|part[-_]?\d[\w-]*|\b\d{4,}(?=\.parquet)")
+_RUN_MARK = ".emoray"
+_RUN_ENTRY = re.compile(r"(model|stored|baselines|tuning|logs)/|report\.\w+$")
 
 
 class Folder:
@@ -26,7 +28,7 @@ class Folder:
         self._location = location
         self._by_split: dict[str | None, list[str]] = defaultdict(list)
         self._names_files: list[str] = []
-        for path in location.files():
+        for path in _without_runs(location.files()):
             if not _DATA_FILE.fullmatch(path) or _NOT_DATA.search(path):
                 continue
             split = next(filter(None, map(split_named, reversed(path.split("/")))), None)
@@ -40,7 +42,8 @@ class Folder:
         if not self._by_split and not unnamed:
             raise UserError(f"{location.name} holds no CSV, xlsx, JSON or Parquet file.")
         if not self._by_split:
-            self._by_split["train"] = unnamed
+            self._by_split["train"], unnamed = unnamed, []
+        self._unnamed = unnamed
 
     @property
     def splits(self) -> list[str]:
@@ -52,17 +55,40 @@ class Folder:
 
     def files(self, split: str) -> list[Location]:
         """The one file of a split, or its shards."""
-        paths = self._by_split[split]
-        depth = min(path.count("/") for path in paths)
-        paths = [path for path in paths if path.count("/") == depth]
-        # Shared tasks publish a test file without labels, and later a gold one.
-        paths = [path for path in paths if "gold" in words(path)] or paths
+        paths = self._chosen(split)
         if len({_SHARD.sub("", path) for path in paths}) > 1:
             raise UserError(
                 f"{self._location.name} has several files that could be the {split} split: "
                 f"{listed(paths)}. Give one file, and any others with --validation and --test."
             )
         return [self._location.child(path) for path in paths]
+
+    def notes(self) -> list[str]:
+        """Say which files are the splits, if there are others."""
+        chosen = {path for split in self.splits for path in self._chosen(split)}
+        left = set(self._unnamed).union(*self._by_split.values()) - chosen
+        if not left:
+            return []
+        return [
+            f"In {self._location.name}, took the splits from {listed(sorted(chosen))}, "
+            f"and left {listed(sorted(left))}."
+        ]
+
+    def _chosen(self, split: str) -> list[str]:
+        paths = self._by_split[split]
+        depth = min(path.count("/") for path in paths)
+        paths = [path for path in paths if path.count("/") == depth]
+        # Shared tasks publish a test file without labels, and later a gold one.
+        return [path for path in paths if split != "train" and "gold" in words(path)] or paths
+
+
+def _without_runs(paths: list[str]) -> list[str]:
+    """Leave out what emoray wrote, when --out is this folder or inside it."""
+    marks = [path for path in paths if path.endswith(f"/{_RUN_MARK}")]
+    runs = tuple(mark.removesuffix(_RUN_MARK) for mark in marks)
+    if _RUN_MARK in paths:
+        paths = [path for path in paths if not _RUN_ENTRY.match(path)]
+    return [path for path in paths if not path.startswith(runs)]
 
 
 def _names_labels(path: str) -> bool:

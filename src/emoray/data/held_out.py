@@ -7,9 +7,11 @@ import numpy as np
 
 from emoray.data.cells import is_whole_number, key
 from emoray.data.columns import choose_columns
+from emoray.data.conventions import Conventions
 from emoray.data.corpus import Corpus, by_split_column, find_naming, load_sheets, require_rows
 from emoray.data.dataset import Dataset, Split
 from emoray.data.examples import label_reader, read_examples
+from emoray.data.following import columns_holding
 from emoray.data.labels.column import LabelColumn
 from emoray.data.labels.flags import FlagColumns
 from emoray.data.labels.naming import Naming
@@ -20,24 +22,31 @@ from emoray.data.sources import open_source
 from emoray.data.wording import listed, quoted
 from emoray.errors import UserError
 
-_SAMPLE_ROWS = 200
+_SCORED = ("test", "validation")
 
 
-def read_held_out(source: Any, scheme: Scheme, options: ReadOptions) -> Corpus:
+def read_held_out(
+    source: Any, scheme: Scheme, options: ReadOptions, conventions: Conventions
+) -> Corpus:
     """Read a source's test split, or else its validation split, or else its only table."""
     opened = open_source(source, options)
-    sheets = load_sheets(opened.tables("test", "validation"))
-    sheets = by_split_column(sheets).get("test", sheets)
+    divided = by_split_column(load_sheets(opened.tables(*_SCORED)), *_SCORED)
+    sheets = next(divided[split] for split in (*_SCORED, "train") if split in divided)
     first = require_rows(sheets[0])
+    options = conventions.complete(options, first.table.header)
     columns = choose_columns(first, _expecting(first, scheme, options))
     if naming := find_naming(opened, options):
         reader = label_reader([(sheet, columns) for sheet in sheets], columns.labels)
         scheme = _with_ids(scheme, naming, reader)
     if len(columns.labels) > 1:
         _require_flag_columns(first, columns.labels, scheme)
-    corpus = Corpus(scheme, columns, notes=[columns.describe(first.table)])
+    corpus = Corpus(scheme, columns, first.table.has_header, notes=[columns.describe(first.table)])
     if len(opened.splits) > 1:
         corpus.notes.insert(0, f"Read {listed(sheet.table.name for sheet in sheets)}.")
+    if len(divided) > 1:
+        # The first split keeps the record of the rows that are in none.
+        leading = next(iter(divided.values()))[0]
+        corpus.notes.extend([] if leading is first else leading.skip_notes())
     corpus.add("test", [read_examples(s, columns, columns.labels, scheme) for s in sheets])
     return corpus
 
@@ -69,16 +78,10 @@ def _expecting(sheet: Sheet, scheme: Scheme, options: ReadOptions) -> ReadOption
     if options.label_columns:
         return options
     positions = scheme.positions()
-    found = [name for name in sheet.columns if key(name) in positions and sheet.table.has_header]
+    found = [name for name in sheet.table.header if key(name) in positions]
     if len(found) < max(2, len(scheme.labels)):
         # Numbers are no evidence, since any column of counts or flags has them.
-        names = {each for each in positions if not is_whole_number(each)}
-        found = [
-            name
-            for name, cells in sheet.columns.items()
-            if sum(key(str(cell)) in names for cell in cells[:_SAMPLE_ROWS])
-            > len(cells[:_SAMPLE_ROWS]) / 2
-        ]
+        found = columns_holding(sheet, {each for each in positions if not is_whole_number(each)})
         if len(found) != 1:
             return options
     return options.model_copy(update={"label_columns": tuple(found)})

@@ -1,9 +1,10 @@
 """Labelled data, ready to train on or to score a model against."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from emoray.data.checks import label_notes, overlap_notes, refuse_untrainable
+from emoray.data.conventions import NO_CONVENTIONS, Conventions
 from emoray.data.corpus import read_corpus
 from emoray.data.dataset import SPLIT_NAMES, Dataset, Split
 from emoray.data.held_out import read_held_out, reorder_test_split
@@ -47,7 +48,9 @@ def load_dataset(
         notes.append(f"Set aside {held_out} from the training data, with seed {seed}.")
     ordered = {name: splits[name] for name in SPLIT_NAMES}
     notes += label_notes(scheme, ordered)
-    return Dataset(scheme.task, scheme.labels, **ordered, notes=notes, label_ids=scheme.ids)
+    return Dataset(
+        scheme.task, scheme.labels, **ordered, notes=notes, conventions=corpus.conventions()
+    )
 
 
 def load_labelled(
@@ -56,14 +59,14 @@ def load_labelled(
     labels: Sequence[str],
     task: Task,
     options: ReadOptions = _DEFAULTS,
-    label_ids: Mapping[str, str] | None = None,
+    conventions: Conventions = NO_CONVENTIONS,
 ) -> tuple[Split, list[str]]:
     """Read data to score a model on, and give notes on the reading.
 
-    `label_ids` is the `Dataset.label_ids` that the model was trained with.
+    `conventions` are those of the `Dataset` that the model was trained on.
     """
-    scheme = Scheme(task, list(labels), dict(label_ids or {}))
+    scheme = Scheme(task, list(labels), conventions.label_ids, conventions.blank_means_none)
     if isinstance(source, Dataset):
         return reorder_test_split(source, scheme), []
-    corpus = read_held_out(source, scheme, options)
+    corpus = read_held_out(source, scheme, options, conventions)
     return corpus.splits["test"], corpus.notes

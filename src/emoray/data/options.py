@@ -1,8 +1,9 @@
 """What a user can say about a data file when it does not speak for itself."""
 
-from typing import Literal
+from os import PathLike, fspath
+from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, field_validator
 
 
 class ReadOptions(BaseModel):
@@ -18,3 +19,13 @@ class ReadOptions(BaseModel):
     header: bool | None = None
     """Whether the first row names the columns."""
     encoding: str | None = None
+
+    @field_validator("label_columns", mode="before")
+    @classmethod
+    def _accept_one(cls, given: Any) -> Any:
+        return (given,) if isinstance(given, str | int) else given
+
+    @field_validator("label_names", mode="before")
+    @classmethod
+    def _accept_path(cls, given: Any) -> Any:
+        return fspath(given) if isinstance(given, PathLike) else given

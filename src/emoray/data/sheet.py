@@ -41,6 +41,9 @@ class Sheet:
             for reason, lines in self.skipped.items()
         ]
 
+    def skip_notes(self) -> list[str]:
+        return [f"In {self.table.name}, skipped {each}." for each in self.describe_skipped()]
+
     def stop_if_many_skipped(self, used: int) -> None:
         skipped = sum(map(len, self.skipped.values()))
         if skipped > used or skipped > max(_FEW_ROWS, _SMALL_SHARE * (skipped + used)):

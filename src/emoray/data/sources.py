@@ -22,6 +22,7 @@ from emoray.data.options import ReadOptions
 from emoray.data.storage import Location, locate_input
 from emoray.data.wording import quoted
 from emoray.errors import UserError
+from emoray.hub import keep_hub_quiet
 
 _HUB_PREFIX = "hf://datasets/"
 _HUB_ID = re.compile(r"(?P<id>(?P<owner>\w[\w.-]*)/\w[\w.-]*)(:(?P<config>[\w.-]+))?")
@@ -75,7 +76,9 @@ def _from_storage(location: Location, options: ReadOptions, labelled: bool) -> S
     folder = Folder(location)
 
     def tables(split: str) -> list[Table]:
-        return [open_table(file, options, labelled=labelled) for file in folder.files(split)]
+        opened = [open_table(file, options, labelled=labelled) for file in folder.files(split)]
+        opened[0].notes.extend(folder.notes())
+        return opened
 
     splits: dict[str, Any] = {split: partial(tables, split) for split in folder.splits}
     return Source(location.name, splits, folder.names_file)
@@ -93,6 +96,7 @@ def _hub_id(text: str) -> re.Match[str] | None:
 
 
 def _download(hub_id: str, config: str | None) -> Any:
+    keep_hub_quiet()
     import datasets
 
     try:

@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
+from urllib.parse import quote, unquote
 
 from pyarrow import ArrowException, fs
 
@@ -87,11 +88,21 @@ def locate(source: str | Path) -> Location:
     name = re.sub(r"(?<=://).*@|\?.*", "", text)
     if text.lower().startswith("http"):
         raise UserError(f"{name} is a web address. Download the file and give its path.")
+    uri = _quoted(text)
     try:
-        filesystem, path = fs.FileSystem.from_uri(text.replace(" ", "%20"))
+        filesystem, path = fs.FileSystem.from_uri(uri)
     except (OSError, ArrowException, ValueError, ImportError) as error:
-        raise UserError(f"Cannot open {name}: {str(error).replace(text, name)}") from None
+        raise UserError(f"Cannot open {name}: {str(error).replace(uri, name)}") from None
     return Location(filesystem, path.rstrip("/"), name)
+
+
+def _quoted(uri: str) -> str:
+    """A key is taken as typed, as `aws s3` takes it. A file:// path may be quoted already."""
+    address, mark, options = uri.partition("?")
+    scheme, _, rest = address.partition("://")
+    host, slash, path = rest.partition("/")
+    path = quote(unquote(path) if scheme.lower() == "file" else path, safe="/:@=+,")
+    return f"{scheme}://{host}{slash}{path}{mark}{options}"
 
 
 def locate_input(source: str | Path) -> Location:

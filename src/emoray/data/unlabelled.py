@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from emoray.data.cells import as_text
 from emoray.data.columns import choose_text
+from emoray.data.conventions import NO_CONVENTIONS, Conventions
 from emoray.data.formats.table import Block, Table
 from emoray.data.options import ReadOptions
 from emoray.data.profiles import Profile
@@ -30,7 +31,9 @@ class TextBatch:
 class Texts:
     """A file, or standard input for "-". A wrong path or column fails before iteration."""
 
-    def __init__(self, source: Any, options: ReadOptions) -> None:
+    def __init__(
+        self, source: Any, options: ReadOptions, conventions: Conventions = NO_CONVENTIONS
+    ) -> None:
         self._tables = open_source(source, options, labelled=False).tables("test")
         first = self._tables[0]
         for table in self._tables:
@@ -39,7 +42,7 @@ class Texts:
                     f"{table.name} has the columns {quoted(table.columns)}, and {first.name} has "
                     f"{quoted(first.columns)}. Give one file at a time."
                 )
-        self._text_column = _text_column(first, options)
+        self._text_column = _text_column(first, conventions.complete(options, first.header))
         self.notes = [note for table in self._tables for note in table.notes]
         if len(first.columns) > 1 and not options.text_column:
             self.notes.append(f"Took texts from column {first.columns[self._text_column]!r}.")

@@ -4,8 +4,10 @@ import os
 import secrets
 import shutil
 import sys
+import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, Protocol
@@ -13,6 +15,7 @@ from typing import IO, Any, Protocol
 import pyarrow as pa
 from pyarrow import fs
 
+from emoray.data import objects
 from emoray.data.spelling import as_json, inert_cell, inert_cells, values_of, without_json
 from emoray.data.storage import Location, blaming, locate
 from emoray.errors import UserError
@@ -100,22 +103,37 @@ def table_writer(path: str | Path) -> Iterator[TableWriter]:
         raise UserError(f"Cannot write {location.name}: end its name in {', '.join(_WRITERS)}.")
     if location.kind == fs.FileType.Directory:
         raise UserError(f"Cannot write {location.name}: it is a folder.")
-    with _staged(location) as file, closing(_WRITERS[suffix](file)) as writer:
+    stage = _renamed if isinstance(location.filesystem, fs.LocalFileSystem) else _uploaded
+    with stage(location) as file, closing(_WRITERS[suffix](file)) as writer:
         yield writer
 
 
+def _staging_path(location: Location) -> str:
+    return str(PurePosixPath(location.path).with_name(f".{secrets.token_hex(4)}.partial"))
+
+
 @contextmanager
-def _staged(location: Location) -> Iterator[IO[bytes]]:
-    filesystem, target = location.filesystem, PurePosixPath(location.path)
-    staging = str(target.with_name(f".{secrets.token_hex(4)}.partial"))
-    is_local = isinstance(filesystem, fs.LocalFileSystem)
+def _uploaded(location: Location) -> Iterator[IO[bytes]]:
+    """Stage on this machine, since S3 moves an object by copying it, and copies at most 5 GB."""
+    # Before the work starts, so that a place that cannot be written fails at once.
+    probe = replace(location, path=_staging_path(location))
+    objects.write(probe)
+    objects.remove_file(probe)
+    with tempfile.TemporaryDirectory(prefix="emoray-") as folder:
+        copy = Path(folder, "output")
+        with _renamed(locate(copy)) as file:
+            yield file
+        objects.upload(copy, location)
+
+
+@contextmanager
+def _renamed(location: Location) -> Iterator[IO[bytes]]:
+    filesystem, target, staging = location.filesystem, Path(location.path), _staging_path(location)
     try:
-        # Opened before the work starts, so that a place that cannot be written fails at once.
         with blaming(location.name, "write"):
-            if is_local:
-                filesystem.create_dir(str(target.parent))
+            filesystem.create_dir(str(target.parent))
             stream = filesystem.open_output_stream(staging, compression=None)
-            if is_local and Path(target).exists():
+            if target.exists():
                 shutil.copymode(target, staging)
         with stream:
             yield stream

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Any
 
 from emoray.cache import cache_folder
 from emoray.errors import UserError
+from emoray.hub import keep_hub_quiet
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ def _content_digest(file: Path, *_version: int) -> bytes:
 
 
 def _on_hub(model: str, revision: str | None) -> BaseModel:
-    _keep_hub_quiet()
+    keep_hub_quiet()
     from huggingface_hub import errors, hf_hub_download
 
     try:
@@ -118,17 +118,9 @@ def _read(file: Path) -> dict[str, Any]:
         raise UserError(f"{file} is not a model's config: {error}") from None
 
 
-def _keep_hub_quiet() -> None:
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
-    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
-    # Otherwise a model with only .bin weights is sent to a conversion service.
-    os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
-
-
 def quiet_transformers() -> Any:
     """Import `transformers`, which takes seconds, with its chatter off."""
-    _keep_hub_quiet()
+    keep_hub_quiet()
     import transformers
 
     transformers.logging.set_verbosity_error()

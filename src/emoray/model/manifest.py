@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ValidationError, model_validator
 
+from emoray.data.conventions import Conventions
 from emoray.errors import UserError
 
 FORMAT_VERSION = 1
@@ -33,8 +34,7 @@ class Manifest(_Versioned):
     id: str
     task: Literal["single-label", "multi-label"]
     labels: list[str]
-    label_ids: dict[str, str] = {}
-    """The label that each id stood for, if the training data held ids."""
+    conventions: Conventions = Conventions()
     members: list[MemberEntry]
     student: str | None = None
     """Which of `members` was distilled from the ensemble."""
@@ -43,6 +43,12 @@ class Manifest(_Versioned):
     config: dict[str, Any]
     """For the record. Prediction does not read it, so later settings cannot break a model."""
     file_sizes: dict[str, int]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _accept_bare_ids(cls, values: Any) -> Any:
+        """A manifest without `conventions` has its label ids at the top."""
+        return {"conventions": {"label_ids": values.get("label_ids", {})}} | values
 
     def member(self, name: str) -> MemberEntry:
         return next(member for member in self.members if member.name == name)

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import parquet
 
+from emoray.data.conventions import Conventions
 from emoray.data.dataset import SPLIT_NAMES, Dataset, Split
 from emoray.tasks import TASKS
 
@@ -17,7 +18,7 @@ def save_dataset(dataset: Dataset, folder: Path) -> None:
         table = pa.table({"text": pa.array(split.texts, pa.large_string()), "flags": flags})
         parquet.write_table(table, folder / f"{name}.parquet")
     about = {"task": dataset.task.name, "labels": dataset.labels, "notes": dataset.notes}
-    (folder / "dataset.json").write_text(json.dumps(about | {"label_ids": dataset.label_ids}))
+    (folder / "dataset.json").write_text(json.dumps(about | dataset.conventions.model_dump()))
 
 
 def read_dataset(folder: Path) -> Dataset:
@@ -29,5 +30,5 @@ def read_dataset(folder: Path) -> Dataset:
         flags = np.unpackbits(packed.reshape(-1, (len(labels) + 7) // 8), 1, len(labels))
         splits.append(Split(table["text"].to_pylist(), flags.astype(bool)))
     train, validation, test = splits
-    task, ids = TASKS[about["task"]], about.get("label_ids", {})
-    return Dataset(task, labels, train, validation, test, about["notes"], ids)
+    task, conventions = TASKS[about["task"]], Conventions.model_validate(about)
+    return Dataset(task, labels, train, validation, test, about["notes"], conventions)

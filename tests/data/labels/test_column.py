@@ -17,6 +17,7 @@ from tests.data.samples import labels_of, read, said, with_labels
             ["Billing, refunds", "Sci/Tech", "very good", "good", "good"],
             ["Billing, refunds", "good", "Sci/Tech", "very good"],
         ),
+        (["joy", "anger", "joy,", "anger;", "joy, joy"], ["anger", "joy"]),
         (["[NEG]", "[POS]", "[NEG]"], ["[NEG]", "[POS]"]),
         (["['joy']", "['anger']", "['joy']"], ["anger", "joy"]),
     ],
@@ -81,6 +82,16 @@ def test_cells_that_could_be_one_label_or_several(save):
 def test_columns_that_are_not_classes(save, cells, cause):
     with pytest.raises(UserError, match=cause):
         read(save(with_labels(cells)))
+
+
+def test_a_trailing_separator_makes_no_label_of_its_own(save):
+    corpus = read(save(with_labels(["1", "1,", "1,1", "2"])), task="single-label")
+    assert labels_of(corpus) == [{"1"}, {"1"}, {"1,1"}, {"2"}]
+
+
+def test_unreadable_training_labels_count_towards_the_stop(save):
+    with pytest.raises(UserError, match=r"8 of the 28 rows.*'joy joy'"):
+        read(save(with_labels(["joy", "anger"] * 10 + ["joy joy"] * 8)))
 
 
 def test_many_skipped_rows_stop_the_reading(save):

@@ -1,5 +1,6 @@
 import pytest
 
+from emoray.errors import UserError
 from tests.data.samples import TEXTS, as_csv, labels_of, read, said
 
 
@@ -23,9 +24,22 @@ def test_blanks_beside_zeros_are_not_negatives(save):
     assert len(corpus.splits["train"]) == 5
     assert {row["line"]: row["reason"] for row in corpus.skipped} == {
         7: "no label",
-        8: "a blank flag",
+        8: "a blank flag, where others have 0 or no",
         9: "a flag that is neither yes nor no",
     }
+
+
+def test_a_stray_zero_among_ticks(save):
+    rows = [(f"message number {at}", *[(1, ""), ("", 1), ("", "")][at % 3]) for at in range(60)]
+    corpus = read(save(as_csv([*rows, ("one more", 0, 1)], ("text", "joy", "fear"))))
+    assert labels_of(corpus) == [{"joy"}, {"fear"}, set()] * 20 + [{"fear"}]
+
+
+def test_many_unlabelled_rows_do_not_make_zeros_strays(save):
+    rows = [(f"message number {at}", "", "") for at in range(200)]
+    labelled = [(text, at % 2, at % 3 // 2) for at, text in enumerate(TEXTS)]
+    with pytest.raises(UserError, match="200 rows with no label"):
+        read(save(as_csv(labelled + rows, ("text", "joy", "fear"))))
 
 
 def test_one_flag_in_every_row_is_single_label(save):

@@ -44,6 +44,10 @@ class Table:
     """For a column of label ids, the names that the file holds for them."""
     notes: list[str] = field(default_factory=list)
 
+    @property
+    def header(self) -> list[str]:
+        return self.columns if self.has_header else []
+
 
 def column_names(header: Iterable[Any]) -> list[str]:
     names: dict[str, str] = {}

@@ -46,6 +46,9 @@ class LabelColumn:
         scheme, naming_notes = name_labels(scheme, naming) if naming and keys else (scheme, [])
         return scheme, notes + naming_notes
 
+    def blank_means_none(self) -> bool:
+        return any(map(_is_empty, self._distinct))
+
     def targets(self, scheme: Scheme) -> Targets:
         by_name = scheme.positions(by_id=False)
         items = self._items(scheme.task, set(scheme.positions()))
@@ -67,8 +70,10 @@ class LabelColumn:
                 else:
                     unknown.setdefault(key(item), item)
                     has_unknown[at] = True
-        # An empty cell among lists is an empty list, but a cell that is not there says nothing.
-        missing = [c not in items and (c is None or bool(key(str(c)))) for c in self._distinct]
+        missing = [
+            cell not in items and not (scheme.blank_means_none and _is_empty(cell))
+            for cell in self._distinct
+        ]
         rows = self._rows
         faults = {NO_LABEL: np.array(missing, bool)[rows]}
         return Targets(flags[rows], faults, list(unknown.values()), has_unknown[rows], not items)
@@ -102,6 +107,11 @@ class LabelColumn:
             f"Column {self._name!r} cannot be the labels: it has {problem}. "
             "Choose another with --label-column."
         )
+
+
+def _is_empty(cell: Cell) -> bool:
+    """An empty cell can be an empty list, but a cell that is not there says nothing."""
+    return isinstance(cell, str) and not key(cell)
 
 
 def _natural_order(keyed: str) -> tuple[float, str]:

@@ -10,6 +10,7 @@ from emoray.errors import UserError
 from emoray.tasks import MULTI_LABEL, SINGLE_LABEL, Task
 
 _NO, _YES, _BLANK, _OTHER = range(4)
+_STRAY_SHARE = 0.05
 
 
 class FlagColumns:
@@ -40,6 +41,14 @@ class FlagColumns:
             ), notes
         return Scheme(task, self._names), notes
 
+    def blank_means_none(self) -> bool:
+        return self._is_ticked() and bool((self._states == _BLANK).all(axis=1).any())
+
+    def _is_ticked(self) -> bool:
+        """Whether a blank is how these rows say "no". Rows that are all blank are no evidence."""
+        states = self._states[(self._states != _BLANK).any(axis=1)]
+        return bool((states == _NO).sum() <= _STRAY_SHARE * (states == _BLANK).sum())
+
     def targets(self, scheme: Scheme) -> Targets:
         states, positions = self._states, scheme.positions()
         flags = np.zeros((len(states), len(scheme.labels)), bool)
@@ -51,10 +60,11 @@ class FlagColumns:
                 unknown.append(name)
                 has_unknown |= is_set
         faults = {"a flag that is neither yes nor no": (states == _OTHER).any(axis=1)}
-        # Where nobody writes "no", a blank is how they say it.
-        if (states == _NO).any():
+        is_ticked = self._is_ticked()
+        if not (is_ticked and scheme.blank_means_none):
             faults[NO_LABEL] = (states == _BLANK).all(axis=1)
-            faults["a blank flag"] = (states == _BLANK).any(axis=1)
+        if not is_ticked:
+            faults["a blank flag, where others have 0 or no"] = (states == _BLANK).any(axis=1)
         return Targets(
             flags,
             faults,

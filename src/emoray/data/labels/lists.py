@@ -37,9 +37,23 @@ def split_cells(
     items |= {text: (text,) for text in texts if key(text) in known}
     plain = [text for text in texts if text not in items]
     alone = {*known, *(key(item) for each in items.values() for item in each)}
-    separators = "" if several is False else _separators(plain, alone, column, several)
-    items |= {text: _split(text, separators) for text in plain}
+    if several is False:
+        alone.update(map(key, plain))
+        items |= {text: (_one_label(text, alone, known),) for text in plain}
+    else:
+        separators = _separators(plain, alone, column, several)
+        items |= {text: _split(text, separators) for text in plain}
     return {cell: _tidy(each) for cell, each in _without_vectors(items).items()}
+
+
+def _one_label(text: str, alone: set[str], known: Collection[str]) -> str:
+    """Keep a cell whole, unless it is a list of one label, as `joy,` and `joy, joy` are."""
+    for marks in (*_SEPARATORS, _SEPARATORS):
+        parts = _split(text, marks)
+        keys = set(map(key, parts)) - {key(text)}
+        if len(keys) == 1 and keys.issubset(alone if len(parts) == 1 else known):
+            return parts[0]
+    return text
 
 
 def _tidy(items: Iterable[str]) -> tuple[str, ...]:

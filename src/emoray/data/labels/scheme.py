@@ -20,6 +20,8 @@ class Scheme:
     labels: list[str]
     ids: dict[str, str] = field(default_factory=dict)
     """The label that each id in the data stands for."""
+    blank_means_none: bool = False
+    """Whether a row left blank is an example of no label, rather than one not yet labelled."""
 
     def positions(self, *, by_id: bool = True) -> dict[str, int]:
         """Each label's place in the order, by the key of its name or id."""
