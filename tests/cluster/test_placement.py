@@ -115,6 +115,13 @@ def test_a_large_language_model_takes_several_gpus_or_is_refused_alone():
     assert list(refusals(jobs, [Hardware(4, 0, 16 * GIGABYTE)])) == ["Mistral"]
 
 
+def test_several_cpu_workers_are_refused_or_shown_with_all_that_they_need():
+    small = [Hardware(8, 0, 16 * GIGABYTE)]
+    assert list(refusals(jobs_of("lora:Qwen", workers=8), small)) == ["Qwen"]
+    [encoder] = place(jobs_of("large", workers=8), small)
+    assert encoder.estimated_memory > encoder.each.memory == 2 * GIGABYTE
+
+
 @pytest.mark.parametrize(
     ("settings", "nodes", "message"),
     [

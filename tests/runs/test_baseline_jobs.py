@@ -17,6 +17,12 @@ def test_flags_beat_a_models_settings_which_beat_the_general_ones(tmp_path):
     assert "workers" not in first.model_fields_set
 
 
+def test_a_model_that_a_flag_names_keeps_its_entry_in_the_config():
+    tuned = {"model": "./llama/", "learning_rate": 0.5}
+    flagged = with_flags(BaselineSettings(models=["other", tuned]), ["llama", "new"], {})
+    assert flagged.models == (tuned, {"model": "new"})
+
+
 def test_a_tuned_recipe_changes_only_the_lora_job(tmp_path):
     settings = BaselineSettings(models=[decoders.save_decoder(tmp_path / "llama")], shots=2)
     tuned = with_recipes(settings, {"llama": {"learning_rate": 0.3}})

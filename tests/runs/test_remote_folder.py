@@ -1,5 +1,6 @@
 """`--out s3://`, against a real server."""
 
+import json
 import secrets
 from contextlib import contextmanager
 from itertools import groupby
@@ -13,7 +14,7 @@ from emoray.errors import UserError
 from emoray.model.location import find_model_folder
 from emoray.runs import lease
 from emoray.runs.folder import RunFolder
-from tests import tiny
+from tests import decoders, tiny
 from tests.commands import invoke
 from tests.local_cluster import BUCKET, s3_server
 
@@ -112,6 +113,52 @@ def test_every_command_takes_a_uri(out, without_ray, move_to, tmp_path):
     assert "macro F1" in invoke("evaluate", out, data).stdout
 
 
+def test_a_study_with_a_lora_member_goes_to_a_uri_and_is_used_from_there(
+    out, base_model, move_to, tmp_path
+):
+    data, llama = tiny.write_csv(tmp_path / "d.csv", 120), decoders.save_decoder(tmp_path / "llama")
+    members = "--member", base_model(), "--member", f"lora:{llama}", "--combiner", "mean"
+    options = "--model", llama, "--no-lora", "--epochs", 1, "--no-student", "--max-loss", 0
+    invoke("baselines", data, "--out", out, "--ensemble", *members, *options)
+    files = set(objects.listing(locate(out)))
+    assert "baselines/llama-2/baseline.json" in files
+    assert {name for name in files if name.startswith(".")} == {".emoray"}
+
+    move_to("second")
+    invoke("export", out, "--member", "bert", "--out", tmp_path / "bert")
+    assert (tmp_path / "bert/model.safetensors").is_file()
+    invoke("predict", out, "--input", data, "--output", f"{out}/scored.jsonl")
+    assert objects.read(locate(f"{out}/scored.jsonl")).count(b"\n") == 120
+    assert emoray.load(out).member_names == ["bert", "llama"]
+
+
+def test_a_baseline_is_whole_between_any_two_writes(out, without_ray, monkeypatch, tmp_path):
+    data, llama = tiny.write_csv(tmp_path / "d.csv", 120), decoders.save_decoder(tmp_path / "llama")
+    command, seen = ("baselines", data, "--out", out, "--model", llama), []
+
+    def read(name):
+        """As the next run would find it, if this one were killed now."""
+        doomed = json.loads(objects.read(locate(f"{out}/.unfinished.json")) or "[]")
+        name = f"baselines/llama/{name}"
+        return None if name in doomed else objects.read(locate(f"{out}/{name}"))
+
+    def look(path=None):
+        if path is None or "/baselines/" in path or path.endswith(".unfinished.json"):
+            keys = json.loads(read("baseline.json"))["keys"]
+            assert all(read(f"{method}/record.json") for method in keys)
+            if "lora" in keys:
+                seen.append((keys["lora"], read("adapter/adapter_model.safetensors")))
+
+    invoke(*command, "--epochs", 1, "--no-zero-shot")
+    before_each_write(monkeypatch, look)
+    with killed_at("adapter/adapter_model.safetensors", monkeypatch):
+        invoke(*command, "--epochs", 2, "--overwrite")
+    invoke(*command, "--epochs", 2, "--overwrite")
+    look()
+    assert len(set(seen)) == len(dict(seen)) == 2
+    assert without_ray == ["llama", "llama", "llama.zero-shot"]
+
+
 def test_readers_get_the_old_model_or_the_new_between_any_two_writes(out, monkeypatch):
     publish(out, "old")
     seen = []
@@ -137,8 +184,8 @@ def test_a_result_that_was_half_pushed_is_gone_for_the_next_run(out, monkeypatch
         for key in ("whole", "half"):
             with folder.storing(key) as place:
                 (place / "inner").mkdir()
-                (place / "a").touch(), (place / "inner/b").touch()
-    assert list(objects.listing(locate(f"{out}/stored/half"))) == ["a"]
+                (place / "inner/a").touch(), (place / "inner/b").touch()
+    assert list(objects.listing(locate(f"{out}/stored/half"))) == ["inner/a"]
     with folder.locked():
         assert [path.name for path in folder.stored.iterdir()] == ["whole"]
     assert not objects.listing(locate(f"{out}/stored/half"))

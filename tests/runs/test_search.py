@@ -69,6 +69,16 @@ def test_minutes_allow_the_preset_and_any_trial_that_has_time_to_finish(job):
     assert search.wants_trial
 
 
+def test_a_search_that_is_out_of_time_stays_so_when_a_faster_trial_wins(job):
+    search = search_of(job, minutes=1)
+    end_next(search, 0.5, seconds=20)
+    last = search.next_trial()
+    search.stored.seconds = 45
+    assert not search.wants_trial
+    last.state, last.score, last.seconds = "finished", 0.9, 10
+    assert search.stored.winner is last and not search.wants_trial
+
+
 def test_a_search_with_no_winner_fails_and_can_run_again(job, folder):
     search = search_of(job, trials=1)
     end_next(search, 0.1, "failed").error = "The loss became nan."

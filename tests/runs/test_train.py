@@ -153,6 +153,15 @@ def test_hyb_stack_with_folds_and_combining_again(multi_label, without_ray, base
     assert len(without_ray) == 6
 
 
+def test_combine_changes_no_model_that_it_was_not_asked_to(tmp_path):
+    before = train(tiny.dataset(), tmp_path, ["linear"] * 2, combiner="stacking").manifest.id
+    invoke("combine", tmp_path, "--all-subsets")
+    assert report_of(tmp_path)["subsets"]
+    with pytest.raises(UserError, match="no stored logits"):
+        invoke("combine", shutil.copytree(tmp_path / "model", tmp_path / "model-v1"))
+    assert emoray.load(tmp_path).manifest.id == before
+
+
 def test_a_folder_that_is_not_ours_is_left_alone(tmp_path):
     (tmp_path / "model").mkdir()
     (tmp_path / "model" / "notes.txt").write_text("mine")

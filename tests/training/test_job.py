@@ -26,7 +26,7 @@ def test_a_schedule_suits_the_size_of_the_data(rows, steps, base_model):
     assert with_rows(job, rows).steps == steps
 
 
-@pytest.mark.parametrize(("warmup", "peak"), [(0.25, 12), (5, 4), (500, 51)])
+@pytest.mark.parametrize(("warmup", "peak"), [(0.25, 12), (5, 4), (500, 25)])
 def test_the_rate_warms_up_and_then_falls(warmup, peak, base_model):
     job = tiny.job(base_model(), epochs=4, warmup=warmup, learning_rate=1.0)
     rates = [schedule.learning_rate(job, step) for step in range(job.steps)]

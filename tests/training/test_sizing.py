@@ -81,3 +81,10 @@ def test_a_model_that_a_laptop_cannot_hold_is_refused(kind):
 def test_an_unknown_gpu_is_no_ground_to_refuse():
     wide = job(MISTRAL | {"num_hidden_layers": 80}, lora={"zero_stage": 2})
     assert needs(wide, Machines(2, None, 256 * GB)).workers == 2
+
+
+def test_cpu_workers_share_their_nodes_memory():
+    several = job(QWEN, workers=4, lora={"zero_stage": 2})
+    with pytest.raises(UserError, match="each of 4 workers"):
+        needs(several, Machines(0, None, 24 * GB, (24 * GB,)))
+    assert needs(several, Machines(0, None, 24 * GB, (24 * GB,) * 2)).memory <= 12 * GB

@@ -14,8 +14,8 @@ def combine(
     from emoray.cli.results import print_report
     from emoray.runs.combine import combine
 
-    # Who only sets another loss wants the same ensemble.
-    combiner = combiner or ("auto" if max_loss is None else None)
+    # Who only sets another loss, or asks for the table of subsets, wants the same ensemble.
+    combiner = combiner or ("auto" if max_loss is None and not all_subsets else None)
     folder, report = combine(
         path, combiner=combiner, metric=metric, max_loss=max_loss, all_subsets=all_subsets
     )

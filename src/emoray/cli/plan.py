@@ -42,7 +42,7 @@ def print_plan(request: "Request", jobs: Sequence["Job"]) -> None:
                 str(placement.workers),
                 f"{placement.each.cpus:g}",
                 f"{placement.each.gpus:g}",
-                _gigabytes(placement.each.memory),
+                _gigabytes(placement.estimated_memory),
                 _gigabytes(placement.each.gpu_memory) if placement.each.gpus else "",
             ]
             for placement in planned.placements

@@ -4,7 +4,7 @@ from dataclasses import replace
 from itertools import groupby
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
+from typer import Context, Option
 
 from emoray.cli.plan import DryRun, print_plan
 from emoray.cli.run_options import with_run_options
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 @with_run_options
 def tune(
     request: "Request",
+    *,
+    context: Context,
     trials: Annotated[
         int | None, Option(metavar="N", help="For each member. By default 12, without --minutes.")
     ] = None,
@@ -32,9 +34,14 @@ def tune(
     from emoray.cli.results import print_comparison
     from emoray.cluster.run import raise_failures
     from emoray.cluster.tune import plan, tunable_jobs, tune_ensemble
+    from emoray.runs.baseline_jobs import with_flags
     from emoray.runs.tuned import CONFIG_FILE, with_budget
 
-    request = replace(request, config=with_budget(request.config, trials=trials, minutes=minutes))
+    config = with_budget(request.config, trials=trials, minutes=minutes)
+    if baselines:
+        settings = with_flags(config.baselines, [], {"epochs": context.params["epochs"]})
+        config = config.model_copy(update={"baselines": settings})
+    request = replace(request, config=config)
     if dry_run:
         jobs = tunable_jobs(*plan(request, TerminalView(), baselines))
         print_plan(request, jobs * request.config.tuning.trials_at_once)

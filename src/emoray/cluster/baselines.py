@@ -7,12 +7,13 @@ from emoray.cluster.run import Run, raise_failures, start_run
 from emoray.cluster.train import guard_existing_model, make_model
 from emoray.config.language_models import BaselineSettings
 from emoray.errors import UserError
-from emoray.evaluation.page import render_page
 from emoray.evaluation.report import BaseReport, build_baseline_report
 from emoray.runs.baseline_jobs import Baseline, plan_baselines
 from emoray.runs.baselines import guard_baselines, store_baselines, stored_baselines, unstored_jobs
+from emoray.runs.claims import baseline_owner, claim, tidying_after
 from emoray.runs.combine import reassemble
 from emoray.runs.jobs import plan_jobs
+from emoray.runs.report_files import replacing_report
 from emoray.runs.request import Request
 from emoray.runs.trials import stored_trials
 from emoray.runs.view import View
@@ -35,11 +36,12 @@ def compare(
         if ensemble:
             guard_existing_model(request, members)
         guard_baselines(request, baselines, ensemble)
-        failures = finish_baselines(run, baselines, beside=members)
-        if broken := {job.name: failures[job.name] for job in members if job.name in failures}:
-            raise_failures(broken)
-        report = make_model(run, request.config, members) if ensemble else write_report(run)
-        return Comparison(report, failures)
+        with tidying_after(request.folder, "study" if ensemble else "baselines", members):
+            failures = finish_baselines(run, baselines, beside=members)
+            if broken := {job.name: failures[job.name] for job in members if job.name in failures}:
+                raise_failures(broken)
+            report = make_model(run, request.config, members) if ensemble else write_report(run)
+            return Comparison(report, failures)
 
 
 def plan_comparison(
@@ -66,7 +68,10 @@ def finish_baselines(
 ) -> dict[str, Exception]:
     """Run what is missing, along with the jobs `beside`, and store it. Give what failed."""
     folder = run.request.folder
-    failures = run.finish([*beside, *unstored_jobs(folder, baselines)])
+    jobs = unstored_jobs(folder, baselines)
+    for job in jobs:
+        claim(folder, baseline_owner(job), [job.key])
+    failures = run.finish([*beside, *jobs])
     store_baselines(folder, run.request.dataset, baselines, failures)
     return {baseline.name: baseline.error for baseline in baselines if baseline.error} | failures
 
@@ -81,11 +86,5 @@ def write_report(run: Run) -> BaseReport:
     report = build_baseline_report(
         dataset, baselines, metric=config.metric, seed=config.seed, trials=trials
     )
-    with folder.staged() as pages:
-        (pages / "page").write_text(render_page(report), "utf-8")
-        (pages / "figures").write_text(report.model_dump_json(indent=1), "utf-8")
-        (pages / "page").replace(folder.report_page)
-        (pages / "figures").replace(folder.report_figures)
-    if not folder.unfinished_keys():
-        folder.tidy(keep=())
-    return report
+    with replacing_report(folder, report):
+        return report

@@ -21,7 +21,8 @@ class Placement:
     job: Job
     workers: int
     each: Hardware
-    """Its memory figures are estimates."""
+    """What is set aside for a worker. Its memory is never more than the nodes can give."""
+    estimated_memory: float
 
 
 def place(jobs: Sequence[Job], nodes: Sequence[Hardware]) -> list[Placement]:
@@ -69,9 +70,9 @@ def _least(job: Job, nodes: Sequence[Hardware]) -> Placement:
     if job.base is None:
         workers, gpus, memory, gpu_memory = 1, 0, memory_estimate(job), 0.0
     elif member.kind in _LANGUAGE_MODELS:
-        machines = Machines(
-            int(total(nodes).gpus) if gpus else 0, smallest_gpu or None, most_memory
-        )
+        all_gpus = int(total(nodes).gpus) if gpus else 0
+        memories = tuple(node.memory for node in nodes)
+        machines = Machines(all_gpus, smallest_gpu or None, most_memory, memories)
         need = needs(job, machines)
         workers, memory, gpu_memory = need.workers, need.memory, need.gpu_memory
     else:
@@ -81,8 +82,8 @@ def _least(job: Job, nodes: Sequence[Hardware]) -> Placement:
             room = gpu_memory * _SHARING_MARGIN / smallest_gpu
             gpus = next((share for share in _GPU_SHARES if share >= room), 1)
     # The estimate only limits how many run at once; it is too rough to refuse a job by.
-    memory = min(memory, most_memory / workers)
-    return Placement(job, workers, Hardware(member.cpus or 1, gpus, memory, gpu_memory))
+    each = Hardware(member.cpus or 1, gpus, min(memory, most_memory / workers), gpu_memory)
+    return Placement(job, workers, each, memory)
 
 
 def _demand(placements: Sequence[Placement]) -> Hardware:

@@ -18,7 +18,9 @@ from emoray.cluster.hardware import GIGABYTE, Hardware, cluster_nodes
 from emoray.cluster.parcel import Parcel, send_folder
 from emoray.cluster.session import ray_session
 from emoray.errors import UserError
+from emoray.members.pretrained import BaseModel, base_files, fingerprint
 from emoray.model.batch import Question, Rows, Scored
+from emoray.model.manifest import MEMBERS_FOLDER
 from emoray.model.model import Model
 
 # A CPU keeps each fp32 weight twice: as it is stored, and packed for its matrix library.
@@ -62,13 +64,14 @@ def _scored(model: Model, chunks: Iterable[Rows], question: Question) -> Scored:
     most = min(len(blocks), sum(node.holds(each) for node in nodes))
     at_once = min(most, sum(node.holds(each) for node in nodes if node.running))
 
+    bases = [(base, send_folder(folder, base_files(folder))) for base, folder in local_bases(model)]
     context = ray.data.DataContext.get_current().copy()
     context.execution_options.preserve_order = True
     context.enable_progress_bars = False
     with ray.data.DataContext.current(context):
         answers = ray.data.from_arrow_refs(blocks).map_batches(
             _Scorer,
-            fn_constructor_args=(send_folder(model.folder), question, bool(each.gpus)),
+            fn_constructor_args=(send_folder(model.folder), bases, question, bool(each.gpus)),
             batch_size=1,
             batch_format="pyarrow",
             compute=ray.data.ActorPoolStrategy(max_size=most, initial_size=max(at_once, 1)),
@@ -80,6 +83,22 @@ def _scored(model: Model, chunks: Iterable[Rows], question: Question) -> Scored:
         if row["mistake"]:
             raise UserError(row["mistake"])
         yield ray.get(waiting.pop(row["number"])), json.loads(row["predictions"])
+
+
+def local_bases(model: Model) -> Iterator[tuple[BaseModel, Path]]:
+    """The LoRA members' base models that this machine has as folders, which a node may lack."""
+    for name in model.member_names:
+        if model.manifest.member(name).kind != "lora":
+            continue
+        # Only now, since it imports torch.
+        from emoray.members.lora import BASE_FILE
+
+        file = model.folder / MEMBERS_FOLDER / name / BASE_FILE
+        base = BaseModel(**json.loads(file.read_bytes()))
+        folder = Path(base.loading["pretrained_model_name_or_path"])
+        # A node trusts the copy that it is sent. With none, it says what is wrong.
+        if base.is_local and fingerprint(folder) == base.revision:
+            yield base, folder
 
 
 def actor_size(model: Model, nodes: Sequence[Hardware]) -> Hardware:
@@ -97,12 +116,20 @@ def actor_size(model: Model, nodes: Sequence[Hardware]) -> Hardware:
 class _Scorer:
     """A row that comes in or goes out stands for a whole chunk."""
 
-    def __init__(self, folder: Parcel, question: Question, has_gpu: bool) -> None:
-        self._folder, self._question, self._has_gpu = folder, question, has_gpu
+    def __init__(
+        self,
+        folder: Parcel,
+        bases: list[tuple[BaseModel, Parcel]],
+        question: Question,
+        has_gpu: bool,
+    ) -> None:
+        self._folder, self._bases, self._question, self._has_gpu = folder, bases, question, has_gpu
 
     @cached_property
     def _model(self) -> Model:
         borrow_credentials("HF")  # A LoRA member's base model may be gated.
+        for base, files in self._bases:
+            files.open(base.shipped_copy)
         return Model(self._folder.open(), None if self._has_gpu else "cpu")
 
     def __call__(self, chunks: pa.Table) -> pa.Table:

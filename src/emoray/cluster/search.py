@@ -24,13 +24,13 @@ from emoray.cluster.trial import SECONDS_TO_STOP, make_trainable
 from emoray.runs.folder import RunFolder
 from emoray.runs.search import Search
 from emoray.runs.tensorboard import CurveWriter
+from emoray.runs.trials import EXPERIMENT
 from emoray.runs.view import ShowProgress
 
-_EXPERIMENT = "trials"
 _RETRIES = 2
 _DRIVER_ENVIRONMENT = {
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
-    "TUNE_WARN_EXCESSIVE_EXPERIMENT_CHECKPOINT_SYNC_THRESHOLD_S": "0",
+    "TUNE_WARN_EXCESSIVEEXPERIMENT_CHECKPOINT_SYNC_THRESHOLD_S": "0",
     # The director limits them; by default they would start one after the other.
     "TUNE_MAX_PENDING_TRIALS_PG": "1000",
 }
@@ -48,7 +48,7 @@ def run_searches(
         # Not `Tuner`, which would pickle the director with its live view.
         tune.run(
             make_trainable(placements, storage),
-            name=_EXPERIMENT,
+            name=EXPERIMENT,
             search_alg=_Suggest(director),
             scheduler=_Judge(director),
             callbacks=[_Watch(director)],
@@ -67,7 +67,7 @@ def run_searches(
     # Tune catches Ctrl-C, ends its trials, and returns.
     if director.running or any(search.wants_trial for search in searches):
         raise KeyboardInterrupt
-    folder.drop_checkpoints(_EXPERIMENT)
+    folder.drop_checkpoints(EXPERIMENT)
 
 
 @contextmanager

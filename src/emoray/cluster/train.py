@@ -7,6 +7,7 @@ from emoray.errors import UserError
 from emoray.evaluation.report import Report
 from emoray.model.manifest import Manifest
 from emoray.runs.assemble import Assembly
+from emoray.runs.claims import claim, release, tidying_after
 from emoray.runs.contents import Contents
 from emoray.runs.jobs import plan_jobs
 from emoray.runs.lessons import fingerprint
@@ -19,8 +20,9 @@ def train_ensemble(request: Request, view: View) -> Report:
     jobs = plan_jobs(request.dataset, request.config)
     with start_run(request, view) as run:
         guard_existing_model(request, jobs)
-        run.finish_all(jobs)
-        return make_model(run, request.config, jobs)
+        with tidying_after(request.folder, "train", jobs):
+            run.finish_all(jobs)
+            return make_model(run, request.config, jobs)
 
 
 def make_model(run: Run, config: RunConfig, jobs: list[Job]) -> Report:
@@ -29,9 +31,11 @@ def make_model(run: Run, config: RunConfig, jobs: list[Job]) -> Report:
     contents = Contents.of(jobs, _unlabelled_fingerprint(request))
     assembly = Assembly(request.folder, request.dataset, config, contents)
     if config.student:
+        # Its keys follow from the ensemble, so any later model supersedes them.
+        claim(request.folder, "student", ["student-*", "lessons-*"])
         add_student(run, assembly, [job for job in jobs if job.fold is None])
     report = assembly.write()
-    assembly.tidy()
+    release(request.folder, "student")
     return report
 
 

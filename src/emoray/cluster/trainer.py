@@ -1,9 +1,6 @@
 """One job as a Ray Train run. Its data goes by the object store, and its result by the storage."""
 
-import tempfile
-import time
-from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -13,15 +10,14 @@ from ray import train
 from ray.train.torch import TorchTrainer, get_device
 from ray.train.v2.api.data_parallel_trainer import PlacementGroupCleanerCallback
 
+from emoray.cluster.hosting import Throttle, result_of
 from emoray.cluster.placement import Placement
 from emoray.cluster.process_group import PrivateTorchConfig
 from emoray.cluster.recovery import ONE_ROUND, Watch
 from emoray.cluster.supplies import Supplies, prepare
 from emoray.errors import TrainingError, UserError
 from emoray.evaluation.records import CurvePoint
-from emoray.training.execute import execute
 from emoray.training.job import Job
-from emoray.training.result import Result
 from emoray.training.worker import Progress, Worker
 
 _SECONDS_BETWEEN_POSTS = 0.5
@@ -87,35 +83,27 @@ def _train(job: Job, board: Any) -> None:
     context, checkpoint = train.get_context(), train.get_checkpoint()
     if checkpoint:
         print(f"{job.name} goes on from {checkpoint.path}", flush=True)
-    with (
-        checkpoint.as_directory() if checkpoint else nullcontext() as resumed,
-        tempfile.TemporaryDirectory() as result,
-    ):
-        if resumed and Result.is_in(Path(resumed)):
-            return
-        worker = _TrainWorker(
-            rank=context.get_world_rank(),
-            world_size=context.get_world_size(),
-            device=str(get_device()),
-            resume_from=Path(resumed) if resumed else None,
-            name=job.name,
-            board=board,
-        )
-        execute(job, Path(result), worker)
-        worker.keep_checkpoint(Path(result))
+    worker = _TrainWorker(
+        rank=context.get_world_rank(),
+        world_size=context.get_world_size(),
+        device=str(get_device()),
+        name=job.name,
+        board=board,
+    )
+    with result_of(job, worker, checkpoint) as result:
+        if result != worker.resume_from:
+            worker.keep_checkpoint(result)
 
 
 @dataclass(kw_only=True)
 class _TrainWorker(Worker):
     name: str
     board: Any
-    _posted: tuple[str, float] = ("", 0.0)
+    _throttle: Throttle = field(default_factory=lambda: Throttle(_SECONDS_BETWEEN_POSTS))
 
     def show(self, progress: Progress) -> None:
-        (stage, at), now = self._posted, time.monotonic()
-        if self.rank == 0 and (progress.stage != stage or now - at > _SECONDS_BETWEEN_POSTS):
+        if self.rank == 0 and self._throttle.lets_through(progress):
             self.board.post.remote(self.name, progress)
-            self._posted = progress.stage, now
 
     def evaluated(self, point: CurvePoint) -> None:
         if self.rank == 0:

@@ -6,11 +6,8 @@ from a report.
 """
 
 import gc
-import tempfile
-import time
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from threading import Lock
@@ -22,6 +19,7 @@ from ray import tune
 from ray.tune.trainable.function_trainable import wrap_function
 
 from emoray.cluster.fan_out import abort, start_board
+from emoray.cluster.hosting import Throttle, result_of
 from emoray.cluster.nodes import this_node
 from emoray.cluster.placement import Placement
 from emoray.cluster.recovery import fit_with_retries
@@ -32,7 +30,6 @@ from emoray.data import objects
 from emoray.errors import TrainingError, UserError
 from emoray.evaluation.metrics import scores
 from emoray.evaluation.records import CurvePoint
-from emoray.training.execute import execute
 from emoray.training.job import Job
 from emoray.training.result import Result
 from emoray.training.worker import Progress, Worker
@@ -104,27 +101,17 @@ def _train_here(placement: Placement, supplies: Supplies, interrupted_at: str | 
     prepare(job, supplies)
     if not checkpoint and interrupted_at and objects.exists(storage.file(interrupted_at)):
         checkpoint = tune.Checkpoint(storage.file(interrupted_at).path, storage.filesystem)
-    with (
-        checkpoint.as_directory() if checkpoint else nullcontext() as resumed,
-        tempfile.TemporaryDirectory() as result,
-    ):
-        if resumed and Result.is_in(Path(resumed)):
-            _report_result(job, Path(resumed))
-            return
-        device = "cuda:0" if placement.each.gpus else "cpu"
-        worker = _TrialWorker(device=device, resume_from=Path(resumed) if resumed else None)
-        execute(job, Path(result), worker)
-        _report_result(job, Path(result))
+    worker = _TrialWorker(device="cuda:0" if placement.each.gpus else "cpu")
+    with result_of(job, worker, checkpoint) as result:
+        _report_result(job, result)
 
 
 @dataclass
 class _TrialWorker(Worker):
-    _reported: tuple[str, float] = ("", 0.0)
+    _throttle: Throttle = field(default_factory=lambda: Throttle(_SECONDS_BETWEEN_REPORTS))
 
     def show(self, progress: Progress) -> None:
-        (stage, at), now = self._reported, time.monotonic()
-        if progress.stage != stage or now - at > _SECONDS_BETWEEN_REPORTS:
-            self._reported = progress.stage, now
+        if self._throttle.lets_through(progress):
             tune.report({"progress": progress})
 
     def evaluated(self, point: CurvePoint) -> None:

@@ -10,9 +10,11 @@ from emoray.data.wording import counted
 from emoray.errors import UserError
 from emoray.runs.baseline_jobs import Baseline
 from emoray.runs.baselines import guard_baselines
+from emoray.runs.claims import claim, tidying_after
 from emoray.runs.jobs import plan_jobs
 from emoray.runs.request import Request
 from emoray.runs.search import Search, open_searches
+from emoray.runs.trials import TUNE
 from emoray.runs.tuned import with_winners, write_config
 from emoray.runs.view import View
 from emoray.training.job import Job
@@ -23,7 +25,7 @@ def tune_ensemble(request: Request, view: View, baselines: bool = False) -> Comp
     members, rivals = plan(request, view, baselines)
     jobs, folder = tunable_jobs(members, rivals), request.folder
     names = [job.name for job in members]
-    with start_run(request, view) as run:
+    with start_run(request, view) as run, tidying_after(folder, TUNE):
         searches = open_searches(jobs, request.config.tuning, folder)
 
         def plan_winners() -> tuple[Request, list[Job], list[Baseline]]:
@@ -45,6 +47,7 @@ def tune_ensemble(request: Request, view: View, baselines: bool = False) -> Comp
 
         tuned, members, rivals = plan_winners()
         write_config(folder, tuned.config)
+        claim(folder, TUNE, [job.key for job in members])
         failures = finish_baselines(run, rivals, members) if baselines else run.finish(members)
         _raise_for_members(failures, names)
         return Comparison(make_model(run, tuned.config, members), lost | failures)

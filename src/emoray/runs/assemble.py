@@ -18,7 +18,6 @@ from emoray.ensemble.fitting import Trial, try_out
 from emoray.ensemble.held_out import HeldOut
 from emoray.ensemble.selection import Choice, choose
 from emoray.evaluation.card import render_card
-from emoray.evaluation.page import render_page
 from emoray.evaluation.report import Report, build_report
 from emoray.evaluation.speed import Student
 from emoray.model import manifest as layout
@@ -27,6 +26,7 @@ from emoray.runs.baselines import stored_baselines
 from emoray.runs.contents import Contents, TrainedMember
 from emoray.runs.folder import RunFolder, link_tree
 from emoray.runs.jobs import fold_rows
+from emoray.runs.report_files import replacing_report
 from emoray.runs.stored import save_dataset
 from emoray.runs.trials import stored_trials
 
@@ -93,23 +93,12 @@ class Assembly:
             baselines=baselines,
             trials=stored_trials(folder, tuned),
         )
-        # Everything is written before anything is replaced, so a full disk changes nothing.
-        with folder.staged() as model, folder.staged() as pages:
+        with replacing_report(folder, report), folder.staged() as model:
             manifest = self._write_model(model, cascade.cascade)
             (model / "README.md").write_text(render_card(report), "utf-8")
-            (pages / "page").write_text(render_page(report), "utf-8")
-            (pages / "figures").write_text(report.model_dump_json(indent=1), "utf-8")
             self._store(manifest)
             folder.publish(model)
-            (pages / "page").replace(folder.report_page)
-            (pages / "figures").replace(folder.report_figures)
-        folder.save()
         return report
-
-    def tidy(self) -> None:
-        manifest = self.folder.manifest()
-        assert manifest is not None
-        self.folder.tidy(keep={manifest.id, manifest.data_fingerprint, *self.contents.keys})
 
     def _held_out(self, members: list[TrainedMember], *folds: Any) -> HeldOut:
         results = [self.folder.result(member.key) for member in members]
@@ -154,7 +143,7 @@ class Assembly:
             id=digest.hexdigest()[:12],
             task=self.dataset.task.name,  # type: ignore[arg-type]
             labels=self.dataset.labels,
-            label_ids=self.dataset.label_ids,
+            conventions=self.dataset.conventions,
             members=entries,
             student=entries[-1].name if self.contents.student else None,
             has_cascade=bool(cascade.stages),

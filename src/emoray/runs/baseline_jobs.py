@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from emoray.config.language_models import LORA_RECIPE, BaselineSettings, PromptSettings
@@ -73,13 +74,24 @@ def with_flags(
         return {name: value for name, value in values.items() if value is not None}
 
     flags = given({**recipe, "lora": given(recipe.get("lora", {})) or None})
-    entries = [{"model": model} for model in dict.fromkeys(models)] or _entries(settings)
-    changed = {"models": [_layered(entry, flags) for entry in entries], **given(own)}
+    entries = [entry for model in dict.fromkeys(models) for entry in _entries_of(model, settings)]
+    layered = [_layered(entry, flags) for entry in entries or _entries(settings)]
+    changed = {"models": layered, **given(own)}
     return checked(BaselineSettings, settings.model_dump() | changed)
 
 
 def _entries(settings: BaselineSettings) -> list[dict[str, Any]]:
     return [{"model": entry} if isinstance(entry, str) else entry for entry in settings.models]
+
+
+def _entries_of(model: str, settings: BaselineSettings) -> list[dict[str, Any]]:
+    """What the config says of this model, however a folder's path is spelt."""
+
+    def plain(name: object) -> Path:
+        return Path(str(name).removeprefix("lora:")).expanduser().resolve()
+
+    own = [entry for entry in _entries(settings) if plain(entry.get("model")) == plain(model)]
+    return own or [{"model": model}]
 
 
 def _layered(*layers: Mapping[str, Any]) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from emoray.data.dataset import Dataset
 from emoray.errors import UserError
 from emoray.evaluation.records import BaselineResult
 from emoray.runs.baseline_jobs import Baseline
+from emoray.runs.claims import baseline_owner, release
 from emoray.runs.disk import move
 from emoray.runs.folder import RunFolder, link_tree
 from emoray.runs.request import Request
@@ -23,6 +24,7 @@ from emoray.training.result import Result
 
 ADAPTER_FOLDER = "adapter"
 _ENTRY_FILE = "baseline.json"
+_INTERRUPTED = "Storing its new results was interrupted. Run that command again."
 
 
 class _Entry(BaseModel):
@@ -96,9 +98,8 @@ def store_baselines(
     for baseline in baselines:
         _store(folder, fingerprint, baseline, entries.get(baseline.name), failures)
     folder.save()
-    for job in (job for baseline in baselines for job in baseline.jobs.values()):
-        if folder.has_finished(job) and not _is_in_model(folder, job):
-            folder.forget(job.key)
+    jobs = [job for baseline in baselines for job in baseline.jobs.values()]
+    release(folder, *(baseline_owner(job) for job in jobs if job.name not in failures))
 
 
 def _store(
@@ -121,6 +122,11 @@ def _store(
         error=" ".join(dict.fromkeys(str(cause) for cause in causes if cause)) or None,
     )
     place = folder.baselines / baseline.name
+    if earlier and earlier.keys.keys() & new.keys():
+        # Object storage replaces files one by one. Meanwhile the entry must not vouch for them.
+        others = {method: key for method, key in earlier.keys.items() if method not in new}
+        meanwhile = earlier.model_copy(update={"keys": others, "error": _INTERRUPTED})
+        folder.write(place / _ENTRY_FILE, meanwhile.model_dump_json())
     with folder.staged() as staged:
         for method, key in entry.keys.items():
             link_tree(folder.stored / key if method in new else place / method, staged / method)
@@ -133,11 +139,6 @@ def _store(
 
 def _joins(entry: _Entry, baseline: Baseline, fingerprint: str) -> bool:
     return (entry.data_fingerprint, entry.base) == (fingerprint, baseline.base)
-
-
-def _is_in_model(folder: RunFolder, job: Job) -> bool:
-    manifest = folder.manifest()
-    return any(member.key == job.key for member in manifest.members) if manifest else False
 
 
 def _entries(folder: RunFolder) -> dict[str, _Entry]:

@@ -9,6 +9,7 @@ from emoray.data import objects
 from emoray.errors import UserError
 from emoray.evaluation.report import Report
 from emoray.runs.assemble import Assembly
+from emoray.runs.claims import tidy
 from emoray.runs.contents import Contents
 from emoray.runs.folder import RunFolder
 from emoray.runs.stored import read_dataset
@@ -21,7 +22,9 @@ def combine(path: str | Path, **settings: Any) -> tuple[RunFolder, Report]:
     if not objects.exists(folder.location(folder.stored)):
         raise _no_logits(path)
     with folder.locked():
-        return folder, reassemble(folder, **settings)
+        report = reassemble(folder, **settings)
+        tidy(folder)
+    return folder, report
 
 
 def reassemble(folder: RunFolder, **settings: Any) -> Report:
@@ -33,12 +36,7 @@ def reassemble(folder: RunFolder, **settings: Any) -> Report:
     given = {name: value for name, value in settings.items() if value is not None}
     config = checked(RunConfig, manifest.config | given)
     dataset = read_dataset(folder.stored / manifest.data_fingerprint)
-    assembly = Assembly(folder, dataset, config, Contents.read(folder, manifest))
-    report = assembly.write()
-    # The work of an interrupted training stays, for when it is run again.
-    if not folder.unfinished_keys():
-        assembly.tidy()
-    return report
+    return Assembly(folder, dataset, config, Contents.read(folder, manifest)).write()
 
 
 def _no_logits(path: str | Path) -> UserError:

@@ -4,7 +4,7 @@ model/            what gets deployed
 report.html/.json
 logs/
 stored/<key>/     each job's logits and record, and the data set under its fingerprint
-.work/            checkpoints, and members that are finished but not yet in model/
+.work/            checkpoints, members that are finished but not yet in model/, and whose they are
 
 For a storage URI, the paths here are those of a local copy, which exists while it is `locked`.
 """
@@ -14,7 +14,7 @@ import re
 import secrets
 import shutil
 import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from functools import reduce
 from pathlib import Path
@@ -69,7 +69,8 @@ class RunFolder:
         self.tuning = self.path / "tuning"
         self.work = self.path / ".work"
         self.checkpoints = self.work / "checkpoints"
-        self._finished = self.work / "finished"
+        self.finished = self.work / "finished"
+        self.claims = self.work / "claims.json"
         self._staging = self.work / "staging"
         self._previous = self.path / PREVIOUS_MODEL_FOLDER
 
@@ -77,7 +78,9 @@ class RunFolder:
     def of_model(cls, path: str | Path) -> "RunFolder":
         """The run that holds a model, given its folder or the model folder."""
         if not is_uri(str(path)):
-            return cls(find_model_folder(path).parent)
+            model = find_model_folder(path)
+            # A copy that lies beside a run's model is no part of that run.
+            return cls(model.parent if model_folder_in(model.parent) == model else model)
         place = locate(path)
         if remote_model_in(place) is None:
             raise no_model_in(place.name)
@@ -131,7 +134,7 @@ class RunFolder:
             lock = FileLock(home / ".lock").acquire(blocking=False)
         except Timeout:
             raise folder_in_use(self.name) from None
-        wanted = self.stored, self.baselines, self.tuning, self._finished, self.ray_log
+        wanted = self.stored, self.baselines, self.tuning, self.finished, self.claims, self.ray_log
         private = self.checkpoints, self._staging, self._previous
         with lock, mirror.checked_out(wanted, private) if mirror else nullcontext():
             objects.write(self.location(self.mark), secrets.token_hex(16).encode())
@@ -156,6 +159,14 @@ class RunFolder:
             (folder := Path(name) / "content").mkdir()
             yield folder
 
+    def write(self, file: Path, text: str) -> None:
+        with self.staged() as place:
+            (place / file.name).write_text(text, "utf-8")
+            flush(place)
+            file.parent.mkdir(exist_ok=True)
+            (place / file.name).replace(file)
+        self.save()
+
     @contextmanager
     def storing(self, key: str) -> Iterator[Path]:
         """Give a folder to fill, which then becomes `stored/<key>`."""
@@ -170,21 +181,13 @@ class RunFolder:
         with self.storing(job.key) as folder:
             yield folder
             if (folder / MEMBER_FOLDER).exists():
-                move(folder / MEMBER_FOLDER, self._finished / job.key)
+                move(folder / MEMBER_FOLDER, self.finished / job.key)
         self.drop_checkpoints(job.key)
 
     def drop_checkpoints(self, key: str) -> None:
         # On a shared disk, a worker that is still ending can hold a file. `tidy` comes later.
         with suppress(UserError):
             objects.remove_folder(self.location(self.checkpoints / key))
-
-    def forget(self, key: str) -> None:
-        """Remove a job's result, and the work folder if nothing else is in it."""
-        for place in (self.stored, self._finished):
-            shutil.rmtree(place / key, ignore_errors=True)
-        self.save()
-        if not self.unfinished_keys():
-            self._drop_work()
 
     def has_finished(self, job: Job) -> bool:
         has_weights = job.fold is not None or self.member_files(job.key) is not None
@@ -194,8 +197,8 @@ class RunFolder:
         return Result.load(self.stored / key)
 
     def member_files(self, key: str) -> Path | None:
-        if (self._finished / key).is_dir():
-            return self._finished / key
+        if (self.finished / key).is_dir():
+            return self.finished / key
         manifest = self.manifest()
         for member in manifest.members if manifest else ():
             if member.key == key and (self.model / MEMBERS_FOLDER / member.name).is_dir():
@@ -205,7 +208,7 @@ class RunFolder:
     def unfinished_keys(self) -> set[str]:
         """The jobs that an interrupted run left work for."""
         begun = objects.listing(self.location(self.checkpoints), recursive=False)
-        finished = {path.name for path in self._finished.glob("*")}
+        finished = {path.name for path in self.finished.glob("*")}
         return finished | {key for key, entry in begun.items() if not entry.is_file}
 
     def publish(self, model: Path) -> None:
@@ -219,14 +222,7 @@ class RunFolder:
         model.rename(self.model)
         shutil.rmtree(self._previous, ignore_errors=True)
 
-    def tidy(self, keep: Collection[str]) -> None:
-        """Remove what was needed only to resume, and whatever is stored under other keys."""
-        for entry in self.stored.glob("*/"):
-            if entry.name not in keep:
-                shutil.rmtree(entry)
-        self._drop_work()
-
-    def _drop_work(self) -> None:
+    def drop_work(self) -> None:
         shutil.rmtree(self.work, ignore_errors=True)
         if self._mirror:
             self._mirror.push()

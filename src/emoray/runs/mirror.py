@@ -58,21 +58,35 @@ class Mirror:
                 shutil.rmtree(self.path, ignore_errors=True)
 
     def push(self) -> None:
+        """Add, then change, then remove, so that no file names one that a kill would take."""
         with self._pushing:
             self._lease.check()
-            files, journal = self._files(), self._remote.child(_JOURNAL_FILE)
-            if files == self._pushed:
-                return
-            objects.write(journal, json.dumps(list(files.keys() ^ self._pushed.keys())).encode())
-            for name in files:
-                if files[name] != self._pushed.get(name):
+            files = self._files()
+            added, removed = files.keys() - self._pushed.keys(), self._pushed.keys() - files.keys()
+            with self._journalled(added):
+                self._upload(added)
+            self._pushed |= {name: files[name] for name in added}
+            self._upload({name for name in files if files[name] != self._pushed[name]})
+            with self._journalled(removed):
+                for name in removed:
                     self._lease.check()
-                    objects.upload(self.path / name, self._remote.child(name))
-            for name in self._pushed.keys() - files.keys():
-                self._lease.check()
-                objects.remove_file(self._remote.child(name))
-            objects.remove_file(journal)
+                    objects.remove_file(self._remote.child(name))
             self._pushed = files
+
+    @contextmanager
+    def _journalled(self, names: set[str]) -> Iterator[None]:
+        journal = self._remote.child(_JOURNAL_FILE)
+        if names:
+            objects.write(journal, json.dumps(list(names)).encode())
+        yield
+        if names:
+            objects.remove_file(journal)
+
+    def _upload(self, names: set[str]) -> None:
+        # Deepest first, since a file may describe the folders beside it.
+        for name in sorted(names, key=lambda name: (-name.count("/"), name)):
+            self._lease.check()
+            objects.upload(self.path / name, self._remote.child(name))
 
     def publish(self, model: Path) -> None:
         self.push()

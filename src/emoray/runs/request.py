@@ -23,14 +23,14 @@ class RunOptions(TypedDict, total=False):
     test: Any
     unlabelled: Any
     text_column: str | None
-    label_columns: Sequence[str] | None
-    label_names: str | None
+    label_columns: str | Sequence[str] | None
+    label_names: str | Path | None
     task: str | None
     header: bool | None
     encoding: str | None
     preset: str | None
     config: str | Path | Mapping[str, Any] | None
-    members: Sequence[str] | None
+    members: str | Path | Sequence[str | Path] | None
     epochs: int | None
     combiner: str | None
     metric: str | None

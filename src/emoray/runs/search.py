@@ -43,7 +43,8 @@ class Search:
 
     @property
     def wants_trial(self) -> bool:
-        stored, winner = self.stored, self.stored.winner
+        """Once false it stays so, whatever the trials that still run do: Tune asks no more."""
+        stored = self.stored
         if self.failure:
             return False
         if self._interrupted or not stored.trials:
@@ -51,7 +52,7 @@ class Search:
         if stored.exhausted or len(stored.trials) >= (self.settings.most_trials or math.inf):
             return False
         # A trial with no time to finish could not win.
-        return self.seconds_left > (winner.seconds if winner else 0)
+        return self.seconds_left > max(trial.seconds for trial in stored.trials)
 
     def next_trial(self) -> Trial | None:
         from emoray.tuning.suggest import Space

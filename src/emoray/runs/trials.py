@@ -7,8 +7,14 @@ from typing import Literal
 from pydantic import BaseModel
 
 from emoray.evaluation.records import CurvePoint, TrialRecord
+from emoray.runs.claims import claim
 from emoray.runs.folder import RunFolder
 from emoray.tuning.values import Values
+
+TUNE = "tune"
+"""The owner of the trials' work."""
+EXPERIMENT = "trials"
+"""The key under which Ray Tune keeps its checkpoints."""
 
 
 class Trial(BaseModel):
@@ -71,15 +77,8 @@ class StoredSearch(BaseModel):
 
     def save(self, folder: RunFolder) -> None:
         self.saved_at = time.time()
-        write_tuning_file(folder, f"{self.key}.json", self.model_dump_json())
-
-
-def write_tuning_file(folder: RunFolder, name: str, text: str) -> None:
-    folder.tuning.mkdir(exist_ok=True)
-    with folder.staged() as place:
-        (place / name).write_text(text, "utf-8")
-        (place / name).replace(folder.tuning / name)
-    folder.save()
+        claim(folder, TUNE, [EXPERIMENT, *(trial.key for trial in self.trials)])
+        folder.write(folder.tuning / f"{self.key}.json", self.model_dump_json())
 
 
 def stored_searches(folder: RunFolder) -> list[StoredSearch]:

@@ -11,7 +11,6 @@ from emoray.config.tuning import TuningSettings
 from emoray.runs.baseline_jobs import with_recipes
 from emoray.runs.folder import RunFolder
 from emoray.runs.search import Search
-from emoray.runs.trials import write_tuning_file
 
 CONFIG_FILE = "config.yaml"
 _HEADER = "# Written by `emoray tune`. Give it to `emoray train --config`.\n"
@@ -39,7 +38,7 @@ def write_config(folder: RunFolder, config: RunConfig) -> None:
     settings = config.model_dump(mode="json")
     settings["members"] = [_entry(member) for member in config.members]
     text = _HEADER + yaml.safe_dump(settings, sort_keys=False, allow_unicode=True)
-    write_tuning_file(folder, CONFIG_FILE, text)
+    folder.write(folder.tuning / CONFIG_FILE, text)
 
 
 def _entry(member: MemberConfig) -> dict[str, Any]:

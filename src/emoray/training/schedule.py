@@ -14,7 +14,8 @@ from emoray.training.job import Job
 def learning_rate(job: Job, step: int) -> float:
     """Linear warm-up, then linear decay to zero."""
     warmup = job.member.warmup
-    warmup_steps = math.ceil(warmup * job.steps if warmup < 1 else warmup)
+    # A number of steps that was meant for large data would take up the whole of a short run.
+    warmup_steps = math.ceil(warmup * job.steps if warmup < 1 else min(warmup, job.steps // 2))
     if step < warmup_steps:
         return job.learning_rate * (step + 1) / warmup_steps
     return job.learning_rate * (job.steps - step) / (job.steps - warmup_steps)

@@ -27,6 +27,12 @@ class Machines:
     """Bytes on one GPU, if known."""
     memory: float
     """Bytes on the largest node."""
+    nodes: tuple[float, ...] = ()
+    """Bytes on each node. Without them, each worker has `memory` to itself."""
+
+    def memory_for_each(self, workers: int) -> float:
+        shares = sorted(node / count for node in self.nodes for count in range(1, workers + 1))
+        return shares[-workers] if shares else self.memory
 
 
 @dataclass(frozen=True)
@@ -84,7 +90,7 @@ def choose_layout(job: Job, machines: Machines, workers: int | None = None) -> L
             share = job.member.gpus or 1
             room = (machines.gpu_memory or _ASSUMED_GPU_BYTES) * share * _USABLE_SHARE
         else:
-            room = machines.memory
+            room = machines.memory_for_each(layout.workers)
         needed = _device_bytes(job, layout, machines)
         if needed <= room:
             return layout
@@ -92,7 +98,7 @@ def choose_layout(job: Job, machines: Machines, workers: int | None = None) -> L
     if machines.gpus and machines.gpu_memory is None:
         # A guess is no ground to refuse. The workers look at their real GPUs.
         return layout
-    raise _too_big(job, machines, smallest)
+    raise _too_big(job, machines, smallest, layout.workers)
 
 
 def _layouts(job: Job, machines: Machines, workers: int | None) -> Iterator[Layout]:
@@ -139,15 +145,16 @@ def _device_bytes(job: Job, layout: Layout, machines: Machines) -> float:
     return _PROCESS_BYTES + weights + adapters + tokens * kept * base.width * number
 
 
-def _too_big(job: Job, machines: Machines, needed: float) -> UserError:
+def _too_big(job: Job, machines: Machines, needed: float, workers: int = 1) -> UserError:
     assert job.base is not None
     have = f"{machines.memory / _GIGABYTE:.0f} GB of memory and no GPU"
     if machines.gpus:
         each = f" of {machines.gpu_memory / _GIGABYTE:.0f} GB" if machines.gpu_memory else ""
         have = f"{machines.gpus} GPU(s){each} and {machines.memory / _GIGABYTE:.0f} GB of memory"
+    whom = f"each of {workers} workers" if workers > 1 else "a worker"
     return UserError(
         f"{job.member.model} is too big: its {count_parameters(job.base) / 1e9:.1f}B parameters "
-        f"need about {needed / _GIGABYTE:.0f} GB for a worker, and there is {have}. Choose a "
+        f"need about {needed / _GIGABYTE:.0f} GB for {whom}, and there is {have}. Choose a "
         "smaller model, give --address a larger cluster, or leave the workers, the ZeRO stage "
         "and offload unset."
     )

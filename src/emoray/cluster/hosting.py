@@ -1,0 +1,45 @@
+"""What a Ray Train worker and a Tune trial do alike."""
+
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from emoray.training.execute import execute
+from emoray.training.job import Job
+from emoray.training.result import Result
+from emoray.training.worker import Progress, Worker
+
+
+@contextmanager
+def result_of(job: Job, worker: Worker, checkpoint: Any) -> Iterator[Path]:
+    """Go on from Ray's checkpoint, if there is one. One that holds the result is given as it is."""
+    with (
+        checkpoint.as_directory() if checkpoint else nullcontext() as resumed,
+        tempfile.TemporaryDirectory() as result,
+    ):
+        worker.resume_from = Path(resumed) if resumed else None
+        if worker.resume_from and Result.is_in(worker.resume_from):
+            yield worker.resume_from
+        else:
+            execute(job, Path(result), worker)
+            yield Path(result)
+
+
+@dataclass
+class Throttle:
+    """Lets progress through when its stage is new, and otherwise once in so many seconds."""
+
+    seconds: float
+    _stage: str = ""
+    _at: float = 0.0
+
+    def lets_through(self, progress: Progress) -> bool:
+        now = time.monotonic()
+        if progress.stage == self._stage and now - self._at <= self.seconds:
+            return False
+        self._stage, self._at = progress.stage, now
+        return True

@@ -1,0 +1,74 @@
+"""Whose unfinished work a folder holds, so that a run that ends removes only what nobody needs.
+
+An owner is a command, the student, or one job of a baseline. It claims keys, or patterns of them,
+before it works on them. When it ends well it releases all, those of its interrupted runs too.
+"""
+
+import json
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from fnmatch import fnmatchcase
+
+from emoray.runs.contents import Contents
+from emoray.runs.folder import RunFolder
+from emoray.training.job import Job
+
+Claims = dict[str, set[str]]
+
+
+@contextmanager
+def tidying_after(folder: RunFolder, command: str, jobs: Iterable[Job] = ()) -> Iterator[None]:
+    """Hold the folder's lock. If the block fails, its work stays for the next run of `command`."""
+    claim(folder, command, [job.key for job in jobs])
+    yield
+    release(folder, command)
+    tidy(folder)
+
+
+def baseline_owner(job: Job) -> str:
+    """Baselines add up over runs, so one that ends supersedes no other."""
+    return f"baseline {job.name}"
+
+
+def claim(folder: RunFolder, owner: str, keys: Iterable[str]) -> None:
+    claims = _read(folder)
+    _write(folder, claims | {owner: {*claims.get(owner, ()), *keys}})
+
+
+def release(folder: RunFolder, *owners: str) -> None:
+    _write(folder, {owner: keys for owner, keys in _read(folder).items() if owner not in owners})
+
+
+def tidy(folder: RunFolder) -> None:
+    """Keep what the model was made from and what is claimed, and remove all other jobs' work."""
+    used, begun = _used_by_model(folder), folder.unfinished_keys()
+    stored = {entry.name for entry in folder.stored.glob("*/")}
+    claimed = [pattern for patterns in _read(folder).values() for pattern in patterns]
+    wanted = {key for key in (begun | stored) - used if any(fnmatchcase(key, p) for p in claimed)}
+    for key in stored - used - wanted:
+        shutil.rmtree(folder.stored / key)
+    if not wanted:
+        folder.drop_work()
+        return
+    for key in begun - wanted:
+        shutil.rmtree(folder.finished / key, ignore_errors=True)
+        folder.drop_checkpoints(key)
+
+
+def _used_by_model(folder: RunFolder) -> set[str]:
+    manifest = folder.manifest()
+    if manifest is None or not Contents.is_stored(folder, manifest):
+        return set()
+    return {manifest.id, manifest.data_fingerprint, *Contents.read(folder, manifest).keys}
+
+
+def _read(folder: RunFolder) -> Claims:
+    listed = json.loads(folder.claims.read_bytes()) if folder.claims.is_file() else {}
+    return {owner: set(keys) for owner, keys in listed.items()}
+
+
+def _write(folder: RunFolder, claims: Claims) -> None:
+    claims = {owner: keys for owner, keys in claims.items() if keys}
+    if claims != _read(folder):
+        folder.write(folder.claims, json.dumps(claims, default=sorted))

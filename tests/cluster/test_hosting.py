@@ -1,0 +1,23 @@
+import shutil
+from contextlib import nullcontext
+from types import SimpleNamespace
+
+from emoray.cluster.hosting import Throttle, result_of
+from emoray.training.result import Result
+from emoray.training.worker import Progress, Worker
+from tests import tiny
+
+
+def test_a_checkpoint_that_holds_the_result_is_not_trained_again(tmp_path):
+    job, worker = tiny.job("linear"), Worker()
+    with result_of(job, worker, None) as result:
+        assert Result.is_in(result) and worker.resume_from is None
+        kept = shutil.copytree(result, tmp_path / "checkpoint")
+    checkpoint = SimpleNamespace(as_directory=lambda: nullcontext(str(kept)))
+    with result_of(job, worker, checkpoint) as result:
+        assert result == worker.resume_from == kept
+
+
+def test_a_new_stage_is_never_held_back():
+    throttle, stages = Throttle(seconds=3600), ["training", "training", "scoring"]
+    assert [throttle.lets_through(Progress(stage)) for stage in stages] == [True, False, True]
