@@ -1,6 +1,7 @@
 """Running the `emoray` command, in this process or as a user does."""
 
 import ipaddress
+import signal
 import subprocess
 import sys
 import time
@@ -33,6 +34,8 @@ def running(arguments, log, **options):
             stderr=errors,
             text=True,
             start_new_session=True,
+            # A shell's background jobs ignore Ctrl-C, and pass that on.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
             **options,
         )
     try:

@@ -26,7 +26,7 @@ def trained(tmp_path_factory, base_model):
     root = tmp_path_factory.mktemp("first-hour")
     config = root / "run.json"
     members = [
-        {"name": "slow", "model": base_model("roberta"), "epochs": 60, "patience": None},
+        {"name": "slow", "model": base_model("roberta"), "epochs": 150, "patience": None},
         "linear",
     ]
     config.write_text(json.dumps({"training": {"checkpoint_seconds": 0.5}, "members": members}))
@@ -36,11 +36,13 @@ def trained(tmp_path_factory, base_model):
     seen = {"out": out, "home": home, "data": root / "data.csv", "calls": root / "calls.txt"}
     environment = os.environ | {"HOME": str(home)}
 
+    def has_checkpoint():
+        lists = out.glob(".work/checkpoints/slow-*/*snapshot.json")
+        return any("checkpoint_dir_name" in file.read_text() for file in lists)
+
     with running(train, log, env=environment) as process:
         # Held at its first checkpoint, so that the other member finishes first on any machine.
-        wait_until(
-            lambda: list(out.glob(".work/checkpoints/slow-*/checkpoint_*_*/*")), process, log
-        )
+        wait_until(has_checkpoint, process, log)
         held = [p for p in family(process) if "RayTrainWorker" in " ".join(p.cmdline())]
         held = [p for p in held if "slow-" in p.cwd()]
         wait_until(lambda: "slow: training" in log.read_text(), process, log)

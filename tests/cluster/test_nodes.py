@@ -56,7 +56,7 @@ def test_a_run_waits_for_its_first_node_and_outlives_three_kills(
         train += ["--address", cluster.address]
 
         with running(train, log, env=cluster.environment) as driver:
-            wait_until(lambda: objects.listing(locate(f"{out}/.work")), driver, log)
+            wait_until(lambda: objects.listing(locate(f"{out}/.work/checkpoints")), driver, log)
             node = cluster.add_node()
             wait_until(new_checkpoint, driver, log)
             training_workers(node)[0].kill()

@@ -2,6 +2,7 @@
 
 import gc
 import json
+import os
 from contextlib import ExitStack, closing, nullcontext
 from dataclasses import asdict, replace
 from importlib.util import find_spec
@@ -79,7 +80,8 @@ def _machines(worker: Worker) -> Machines:
     """The smallest of any rank's, so that all choose one layout."""
     device = torch.device(worker.device)
     gpu = torch.cuda.get_device_properties(device).total_memory if device.type == "cuda" else 0
-    sizes = torch.tensor([gpu, psutil.virtual_memory().total], device=device)
+    host = psutil.virtual_memory().total // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+    sizes = torch.tensor([gpu, host], device=device)
     if worker.world_size > 1:
         distributed.all_reduce(sizes, distributed.ReduceOp.MIN)
     return Machines(worker.world_size if gpu else 0, *sizes.tolist())
