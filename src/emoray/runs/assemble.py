@@ -24,7 +24,8 @@ from emoray.model import manifest as layout
 from emoray.model.manifest import Manifest, MemberEntry
 from emoray.runs.baselines import stored_baselines
 from emoray.runs.contents import Contents, TrainedMember
-from emoray.runs.folder import RunFolder, link_tree
+from emoray.runs.disk import link_tree
+from emoray.runs.folder import RunFolder
 from emoray.runs.jobs import fold_rows
 from emoray.runs.report_files import replacing_report
 from emoray.runs.stored import save_dataset

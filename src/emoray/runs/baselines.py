@@ -16,8 +16,8 @@ from emoray.errors import UserError
 from emoray.evaluation.records import BaselineResult
 from emoray.runs.baseline_jobs import Baseline
 from emoray.runs.claims import baseline_owner, release
-from emoray.runs.disk import move
-from emoray.runs.folder import RunFolder, link_tree
+from emoray.runs.disk import link_tree, move
+from emoray.runs.folder import RunFolder
 from emoray.runs.request import Request
 from emoray.training.job import Job
 from emoray.training.result import Result

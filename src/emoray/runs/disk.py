@@ -1,4 +1,4 @@
-"""Moving folders so that they appear whole."""
+"""Copying folders cheaply, and moving them so that they appear whole."""
 
 import os
 import shutil
@@ -18,3 +18,15 @@ def flush(folder: Path) -> None:
         if path.is_file():
             with path.open("rb") as file:
                 os.fsync(file.fileno())
+
+
+def link_tree(source: Path, target: Path) -> None:
+    """Copy a folder, by hard links where the disk has them."""
+
+    def link(file: str, copy: str) -> None:
+        try:
+            os.link(file, copy)
+        except OSError:
+            shutil.copyfile(file, copy)
+
+    shutil.copytree(source, target, copy_function=link)

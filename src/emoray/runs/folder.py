@@ -9,7 +9,6 @@ stored/<key>/     each job's logits and record, and the data set under its finge
 For a storage URI, the paths here are those of a local copy, which exists while it is `locked`.
 """
 
-import os
 import re
 import secrets
 import shutil
@@ -227,15 +226,3 @@ class RunFolder:
         if self._mirror:
             self._mirror.push()
             objects.remove_folder(self.location(self.work))
-
-
-def link_tree(source: Path, target: Path) -> None:
-    """Copy a folder, by hard links where the disk has them."""
-
-    def link(file: str, copy: str) -> None:
-        try:
-            os.link(file, copy)
-        except OSError:
-            shutil.copyfile(file, copy)
-
-    shutil.copytree(source, target, copy_function=link)

@@ -11,7 +11,7 @@ from ray import serve
 from emoray.cluster.session import ray_session
 from emoray.errors import UserError
 from emoray.model.model import Model
-from emoray.runs.folder import link_tree
+from emoray.runs.disk import link_tree
 from emoray.serving.deployments import application
 from emoray.serving.settings import Endpoint
 
