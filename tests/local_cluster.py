@@ -14,6 +14,8 @@ import psutil
 
 BUCKET = "s3://bucket"
 _MINUTES_TO_START = 3
+# Below those that the system hands out, which another socket could take before the server binds.
+_PORTS = iter(range(20_000 + secrets.randbelow(9_000), 30_000))
 # `ray start` joins a cluster only with the switch that takes Ray off loopback.
 _START_ON_LOOPBACK = """
 from ray._private import ray_constants, services
@@ -25,9 +27,11 @@ scripts.main()
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    for port in _PORTS:
+        with suppress(OSError), socket.socket() as probe:
+            probe.bind(("127.0.0.1", port))
+            return port
+    raise OSError("No port is free.")
 
 
 def kill_family(process):
