@@ -7,3 +7,8 @@ class UserError(ValueError):
 
 class TrainingError(RuntimeError):
     """A member could not be trained. Members that finished are kept."""
+
+
+def last_line(error: BaseException | None) -> str:
+    """The cause of an error whose message holds another process's traceback."""
+    return (str(error).strip() or repr(error)).splitlines()[-1]

@@ -18,13 +18,13 @@ from emoray.cluster.fan_out import abort, start_board
 from emoray.cluster.hardware import cluster_nodes, total
 from emoray.cluster.probes import PROBES
 from emoray.cluster.process_group import PrivateTorchConfig
-from emoray.cluster.recovery import Watch, last_line
+from emoray.cluster.recovery import Watch
 from emoray.cluster.run import TRAIN_ENVIRONMENT
 from emoray.cluster.session import ray_session
 from emoray.cluster.storage import Storage
 from emoray.cluster.trainer import WORKER_ENVIRONMENT
 from emoray.data import objects
-from emoray.errors import TrainingError, UserError
+from emoray.errors import TrainingError, UserError, last_line
 from emoray.runs.folder import RunFolder
 from emoray.training.worker import Progress, Worker
 

@@ -10,10 +10,9 @@ from emoray.cluster.asha import falls_behind
 from emoray.cluster.fan_out import most_runs_at_once
 from emoray.cluster.hardware import Hardware, total
 from emoray.cluster.placement import Placement, place, refusals
-from emoray.cluster.recovery import last_line
 from emoray.cluster.storage import Storage
 from emoray.cluster.trial import needs_ray_train
-from emoray.errors import TrainingError, UserError
+from emoray.errors import TrainingError, UserError, last_line
 from emoray.evaluation.records import CurvePoint, MemberRecord
 from emoray.runs.folder import RunFolder
 from emoray.runs.search import Search

@@ -14,7 +14,7 @@ from ray.train.v2._internal.execution.callback import ControllerCallback
 from emoray.cluster.ray_log import LOG
 from emoray.cluster.storage import Storage
 from emoray.data import objects
-from emoray.errors import TrainingError
+from emoray.errors import TrainingError, last_line
 
 # Ray counts failures over a whole run, however far apart, so its limit only bounds one round.
 ONE_ROUND = FailureConfig(max_failures=1)
@@ -42,10 +42,6 @@ def fit_with_retries(
         fruitless = fruitless + 1 if checkpoint == before else 0
         if fruitless == _ROUNDS_WITHOUT_PROGRESS:
             raise TrainingError(last_line(failure)) from failure
-
-
-def last_line(error: BaseException | None) -> str:
-    return (str(error).strip() or repr(error)).splitlines()[-1]
 
 
 def _latest_checkpoint(storage: Storage, key: str) -> str | None:

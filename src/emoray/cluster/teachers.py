@@ -13,7 +13,7 @@ from emoray.cluster.placement import Placement, place
 from emoray.cluster.ray_log import LOG
 from emoray.cluster.run import Run
 from emoray.cluster.supplies import Supplies, prepare
-from emoray.errors import TrainingError
+from emoray.errors import TrainingError, last_line
 from emoray.runs.contents import scoring_cost
 from emoray.runs.lessons import teacher_logits
 from emoray.runs.view import ShowProgress
@@ -48,7 +48,7 @@ def score_on_workers(
             ray.get(ended)
     except ray.exceptions.RayError as error:
         LOG.error("Scoring the student's texts failed: %s", error)
-        cause = str(error).strip().splitlines()[-1]
+        cause = last_line(error)
         raise TrainingError(f"The members could not score the student's texts. {cause}") from error
     finally:
         for part in waiting:

@@ -9,7 +9,7 @@ from pathlib import Path
 from ray import serve
 
 from emoray.cluster.session import ray_session
-from emoray.errors import UserError
+from emoray.errors import UserError, last_line
 from emoray.model.model import Model
 from emoray.runs.disk import link_tree
 from emoray.serving.deployments import application
@@ -33,5 +33,5 @@ def serve_locally(model: Model, endpoint: Endpoint, log: Path, ready: Callable[[
                 if ingress is not None:
                     ingress.drain.remote().result()
             except RuntimeError as error:
-                cause = str(error).strip().splitlines()[-1]
+                cause = last_line(error)
                 raise UserError(f"The model did not start: {cause} (see {log})") from None
