@@ -41,7 +41,7 @@ def serve(
     settings = Settings(model=str(model.folder), full=full, limits=limits)
     handle, log = tempfile.mkstemp(prefix="emoray-serve-", suffix=".log")
     os.close(handle)
-    note(f"Starting {', '.join(model.member_names)}. Ray's log: {log}")
+    note(f"Starting {', '.join(model.cascade_for(full).members)}. Ray's log: {log}")
 
     from emoray.serving.local import serve_locally
 
@@ -50,4 +50,4 @@ def serve(
             f"Ready at {listener.url}/v1/classify. Try it at {listener.url}/, or stop with Ctrl-C."
         )
 
-    serve_locally(settings, listener, Path(log), ready)
+    serve_locally(model, settings, listener, Path(log), ready)

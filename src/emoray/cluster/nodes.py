@@ -1,5 +1,6 @@
 """Sending work to one particular node."""
 
+from pathlib import Path
 from typing import Any
 
 import ray
@@ -9,6 +10,12 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 def this_node() -> str:
     return str(ray.get_runtime_context().get_node_id())
+
+
+def session_folder() -> Path:
+    """Where Ray keeps its own files on this node, which last as long as the cluster."""
+    context = ray.get_runtime_context()
+    return Path(context.get_temp_dir(), context.get_session_name())
 
 
 def on_node(node: str, work: Any, **options: Any) -> Any:

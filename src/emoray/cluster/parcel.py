@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import ray
-from ray._private.worker import global_worker
 
 from emoray.cache import fill_once
-from emoray.cluster.nodes import on_node, this_node
+from emoray.cluster.nodes import on_node, session_folder, this_node
 from emoray.digests import digest
 from emoray.errors import UserError
 
@@ -27,8 +26,7 @@ class Parcel:
         """The folder itself on the sender's node. Any other downloads a `copy`, once."""
         if self.node == this_node():
             return self.folder
-        session = Path(global_worker.node.get_session_dir_path())
-        return fill_once(copy or session / "emoray" / digest(repr(self)), self._download)
+        return fill_once(copy or session_folder() / "emoray" / digest(repr(self)), self._download)
 
     def _download(self, folder: Path) -> None:
         read_piece = on_node(self.node, _read_piece)

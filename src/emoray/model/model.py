@@ -58,13 +58,17 @@ class Model:
         """The small member that was distilled from the ensemble, if the run made one."""
         return self.manifest.student
 
+    def cascade_for(self, full: bool) -> Cascade:
+        """With `full`, one that asks every member about every text."""
+        return Cascade(self.ensemble) if full else self.cascade
+
     def predict(self, texts: Iterable[str], full: bool = False) -> list[str | list[str]]:
         """A label for each text or, in a multi-label task, a list of labels."""
         return list(map(self.task.answer, self._namer.chosen(self.predict_proba(texts, full))))
 
     def predict_proba(self, texts: Iterable[str], full: bool = False) -> Floats:
         """Probabilities [text, label], in the order of `labels`. `full` skips the cascade."""
-        cascade = Cascade(self.ensemble) if full else self.cascade
+        cascade = self.cascade_for(full)
 
         def score(part: list[str]) -> Floats:
             def ask(names: list[str], rows: Rows) -> Sequence[Floats]:

@@ -7,7 +7,6 @@ import ray
 from ray import serve
 
 from emoray.config.checking import checked
-from emoray.ensemble.cascade.stages import Cascade
 from emoray.members import OPENMP_ENVIRONMENT
 from emoray.model.model import Model, load
 from emoray.serving.exposure import check_exposure
@@ -57,7 +56,7 @@ def build(args: dict[str, Any]) -> Any:
 def application(model: Model, settings: Settings, listener: Listener | None = None) -> Any:
     """With a `listener`, the ingress answers on that port alone, and nothing scales."""
     snapshot = Snapshot(settings.model, model.manifest.id)
-    cascade = Cascade(model.ensemble) if settings.full else model.cascade
+    cascade = model.cascade_for(settings.full)
     own = cascade.members_at(0) if cascade.stages else []
     others = [name for name in cascade.members if name not in own]
     share = share_of(ray.cluster_resources(), len(others) + 1, settings, scales=not listener)

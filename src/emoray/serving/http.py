@@ -82,7 +82,7 @@ def build_api(service: Service, api_key: str | None) -> FastAPI:
 
 def _info(service: Service) -> ModelInfo:
     model, ensemble = service.model, service.model.ensemble
-    stages = [] if service.settings.full else [stage.members for stage in model.cascade.stages]
+    cascade = model.cascade_for(service.settings.full)
     thresholds = dict(zip(model.labels, ensemble.thresholds.tolist(), strict=True))
     return ModelInfo(
         model=model.manifest.id,
@@ -96,9 +96,9 @@ def _info(service: Service) -> ModelInfo:
                 **model.manifest.member(name).model_dump(),
                 credibility=ensemble.credibility.get(name),
             )
-            for name in (model.member_names if stages else ensemble.members)
+            for name in cascade.members
         ],
-        stages=stages,
+        stages=[stage.members for stage in cascade.stages],
         limits=service.settings.limits,
     )
 

@@ -12,7 +12,7 @@ from ray.serve.exceptions import RayServeException
 
 from emoray.cluster.session import ray_session
 from emoray.errors import UserError, last_line
-from emoray.model.model import load
+from emoray.model.model import Model
 from emoray.serving.application import application
 from emoray.serving.listener import Listener
 from emoray.serving.settings import Settings
@@ -35,7 +35,7 @@ _ENVIRONMENT = {
 
 
 def serve_locally(
-    settings: Settings, listener: Listener, log: Path, ready: Callable[[], None]
+    model: Model, settings: Settings, listener: Listener, log: Path, ready: Callable[[], None]
 ) -> None:
     with ray_session("local", log, _ENVIRONMENT):
         # Only now, because Ray sets a handler of its own as it starts.
@@ -43,7 +43,7 @@ def serve_locally(
         ingress = None
         try:
             serve.start(proxy_location="Disabled")
-            app = application(load(settings.model), settings, listener)
+            app = application(model, settings, listener)
             ingress = serve.run(app, route_prefix=None)
             ready()
             threading.Event().wait()

@@ -33,8 +33,8 @@ class Scorer:
             return made
 
         self._namer, self._metrics = Namer(model.ensemble, model.labels), metrics
-        self._full = stages(Cascade(model.ensemble))
-        self._usual = self._full if full or not model.cascade.stages else stages(model.cascade)
+        self._full, usual = stages(model.cascade_for(full=True)), model.cascade_for(full)
+        self._usual = stages(usual) if usual.stages else self._full
         self._max_waiting_texts, self._waiting_texts = max_waiting_texts, 0
         self._requests: set[Request] = set()
 

@@ -11,6 +11,7 @@ from pathlib import Path
 import ray
 
 from emoray.cache import fill_once
+from emoray.cluster.nodes import session_folder
 from emoray.errors import UserError
 from emoray.model.location import find_model_folder
 from emoray.model.manifest import Manifest
@@ -41,8 +42,7 @@ class Snapshot:
 
     @property
     def _folder(self) -> Path:
-        context = ray.get_runtime_context()
-        return Path(context.get_temp_dir(), context.get_session_name(), "emoray-models", self.name)
+        return session_folder() / "emoray-models" / self.name
 
     def _copy_to(self, target: Path) -> None:
         for other in target.parent.glob("[!.]*"):
