@@ -46,6 +46,17 @@ def test_flags_beat_the_file_and_the_file_beats_the_preset(tmp_path):
     assert config.members[0].freeze_embeddings
 
 
+def test_a_members_lora_settings_add_to_the_general_ones():
+    own = {"model": "lora:org/a", "lora": {"alpha": 32}}
+    [member] = load_config(config={"training": {"lora": {"rank": 16}}, "members": [own]}).members
+    assert (member.lora.rank, member.lora.alpha) == (16, 32)
+
+
+def test_numeric_labels_can_be_given_words():
+    config = load_config(config={"baselines": {"label_words": {0: "negative"}}})
+    assert config.baselines.label_words == {"0": "negative"}
+
+
 def test_named_epochs_are_exact():
     assert load_config("quick").members[0].min_steps
     for config in load_config("quick", epochs=1), load_config("quick", {"training": {"epochs": 1}}):
@@ -65,6 +76,7 @@ def test_members_get_distinct_names_that_are_safe_for_folders():
         ("training: {lora: {rnak: 4}}", "Did you mean `rank`"),
         ("members: [{model: a, lora: {size: 4}}]", "Choose from zero_stage, offload"),
         ("tuning: {trails: 4}", "Did you mean `trials`"),
+        ("baselines: {label_words: {yes: agreed}}", "`label_words` cannot be True"),
         ("combinr: mean", "Did you mean `combiner`"),
         ("epochs: 3", "belongs under `training:`"),
         ("training: {epochs: 0}", "`epochs` cannot be 0"),

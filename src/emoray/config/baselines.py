@@ -14,7 +14,7 @@ from emoray.errors import UserError
 def baseline_members(settings: BaselineSettings, taken: Sequence[str]) -> list[MemberConfig]:
     members: list[MemberConfig] = []
     for entry in _entries(settings):
-        values = _layered(LORA_RECIPE, settings.training, entry, {"kind": "lora"})
+        values = overlay(LORA_RECIPE, settings.training, entry, {"kind": "lora"})
         names = [*taken, *(member.name for member in members)]
         member = checked(MemberConfig, identify(values, names))
         if member.name.lower() in map(str.lower, names):
@@ -40,7 +40,7 @@ def with_flags(
     """`recipe` beats what the config says of any model. Values that are None are not set."""
     flags = without_none({**recipe, "lora": without_none(recipe.get("lora", {})) or None})
     entries = [entry for model in dict.fromkeys(models) for entry in _entries_of(model, settings)]
-    layered = [_layered(entry, flags) for entry in entries or _entries(settings)]
+    layered = [overlay(entry, flags) for entry in entries or _entries(settings)]
     changed = {"models": layered, **without_none(own)}
     return checked(BaselineSettings, settings.model_dump() | changed)
 
@@ -57,11 +57,3 @@ def _entries_of(model: str, settings: BaselineSettings) -> list[dict[str, Any]]:
 
     own = [entry for entry in _entries(settings) if plain(entry.get("model")) == plain(model)]
     return own or [{"model": model}]
-
-
-def _layered(*layers: Mapping[str, Any]) -> dict[str, Any]:
-    """Like `overlay`, but a flag for the stage keeps the config's rank."""
-    merged, parts = overlay(*layers), [layer["lora"] for layer in layers if "lora" in layer]
-    if parts and all(isinstance(part, Mapping) for part in parts):
-        merged["lora"] = {name: value for part in parts for name, value in part.items()}
-    return merged

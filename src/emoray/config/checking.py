@@ -28,7 +28,8 @@ def _explain(schema: type[BaseModel], error: ValidationError) -> str:
     problem = error.errors()[0]
     if problem["loc"][:1] == ("student",):
         return f"`student` cannot be {problem['input']!r}. Choose from true, false and auto."
-    key = next((part for part in reversed(problem["loc"]) if isinstance(part, str)), "members")
+    names = [part for part in problem["loc"] if isinstance(part, str) and part != "[key]"]
+    key = names[-1] if names else "members"
     if problem["type"] == "extra_forbidden":
         return no_such_setting(key, _settings_beside(schema, problem["loc"]))
     if problem["type"] == "missing":

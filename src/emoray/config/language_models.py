@@ -1,6 +1,6 @@
 """The settings of LoRA members and of the LLM baselines."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
@@ -46,7 +46,9 @@ class PromptSettings(Settings):
     examples: Literal["random", "nearest"] = "random"
     instruction: str | None = None
     """The prompt's first line. The labels follow it."""
-    label_words: dict[str, str] = Field(default_factory=dict)
+    label_words: dict[Annotated[str, Field(coerce_numbers_to_str=True)], str] = Field(
+        default_factory=dict
+    )
     """What to call a label whose name would tell a language model nothing."""
 
 

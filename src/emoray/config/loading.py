@@ -85,12 +85,16 @@ def _check_shape(own: Values) -> None:
 
 
 def overlay(*layers: Values) -> dict[str, Any]:
+    """Later layers win, setting by setting, also under `lora`."""
     merged: dict[str, Any] = {}
     for layer in layers:
         # Who names a number of epochs gets that number.
         if "epochs" in layer:
             merged |= {"min_steps": None, "max_steps": None}
+        earlier, later = merged.get("lora"), layer.get("lora")
         merged |= layer
+        if isinstance(earlier, Mapping) and isinstance(later, Mapping):
+            merged["lora"] = {**earlier, **later}
     return merged
 
 
