@@ -79,7 +79,7 @@ def make_baseline(dataset, name="llm", skills=(("zero-shot", 0.1), ("lora", 3.0)
         lora=make_member(name, kind="lora", train_seconds=900.0, texts_per_second=7.0),
         test_logits={key: make_logits(dataset.test, skill, 9) for key, skill in skills},
         validation_logits={key: make_logits(dataset.validation, skill, 9) for key, skill in skills},
-        texts_per_second={"zero-shot": 3.0},
+        texts_per_second={"zero-shot": 3.0, "lora": 7.0},
     )
 
 

@@ -47,10 +47,22 @@ def test_thresholds_are_fitted_where_there_are_validation_logits():
         {"zero-shot": make_logits(split, 2.0, 0) - 5}
         for split in (dataset.test, dataset.validation)
     )
-    unfitted = BaselineResult("shy", "hub/shy", test_logits=test)
-    report = alone(dataset, unfitted, replace(unfitted, validation_logits=validation))
-    plain, fitted = (row.methods["zero-shot"].scores["macro-f1"].value for row in report.baselines)
+    shy = BaselineResult("shy", "hub/shy", test_logits=test, validation_logits=validation)
+    unvalidated = replace(dataset, validation=dataset.validation.take([]))
+    plain, fitted = (
+        alone(data, shy).baselines[0].methods["zero-shot"].scores["macro-f1"].value
+        for data in (unvalidated, dataset)
+    )
     assert plain < 0.1 < 0.8 < fitted
+
+
+def test_the_best_method_and_baseline_are_chosen_on_validation_data():
+    dataset = make_dataset()
+    lucky = make_baseline(dataset, "lucky", (("zero-shot", 0.1), ("lora", 0.5)))
+    lucky.test_logits["zero-shot"] = make_logits(dataset.test, 9.0, 0)
+    report = alone(dataset, lucky, make_baseline(dataset))
+    assert report.baselines[0].best_method == "lora"
+    assert report.headline == "The best baseline is llm (LoRA)"
 
 
 def test_a_diverged_baseline_fails_alone():

@@ -7,7 +7,7 @@ import numpy as np
 
 from emoray.data.dataset import Dataset
 from emoray.evaluation.bootstrap import Bootstrap, Interval, PairedTest, Scored
-from emoray.evaluation.contest import score_outsider
+from emoray.evaluation.contest import Outsider, score_outsider
 from emoray.evaluation.metrics import Metric
 from emoray.evaluation.records import BaselineResult, Record, TrialRecord
 from emoray.evaluation.wording import METHOD_NAMES
@@ -15,6 +15,8 @@ from emoray.evaluation.wording import METHOD_NAMES
 
 class MethodResult(Record):
     scores: dict[Metric, Interval]
+    validation_score: float
+    """In the report's metric. The best method and the best baseline are chosen by it."""
     texts_per_second: float | None
     against_chosen: PairedTest | None
     """In the report's metric. Above zero, the baseline is the better one."""
@@ -50,9 +52,8 @@ class BaselineScorer:
 
     def _row(self, baseline: BaselineResult, trials: Sequence[TrialRecord]) -> BaselineRow:
         methods, errors = {}, [baseline.error] if baseline.error else []
-        logits = baseline.test_logits if len(self.dataset.test) else baseline.validation_logits
-        for method in filter(logits.__contains__, METHOD_NAMES):
-            given = (logits[method], baseline.validation_logits.get(method, 0))
+        for method in filter(baseline.test_logits.__contains__, METHOD_NAMES):
+            given = baseline.test_logits[method], baseline.validation_logits[method]
             if all(np.isfinite(part).all() for part in given):
                 methods[method] = self._result(baseline, method)
             else:
@@ -61,30 +62,27 @@ class BaselineScorer:
         return BaselineRow(
             name=baseline.name,
             base_model=baseline.base_model,
-            parameters=baseline.parameters or (lora.parameters if lora else None),
+            parameters=baseline.parameters,
             trained_parameters=lora.trained_parameters if lora else None,
             tuning_trials=sum(trial.member == baseline.name for trial in trials),
             train_seconds=lora.train_seconds if lora else None,
             methods=methods,
-            best_method=max(
-                methods, key=lambda name: methods[name].scores[self.metric].value, default=None
-            ),
+            best_method=max(methods, key=lambda name: methods[name].validation_score, default=None),
             error=" ".join(errors) or None,
         )
 
     def _result(self, baseline: BaselineResult, method: str) -> MethodResult:
-        scored = self._score(baseline, method)
-        recorded = baseline.lora.texts_per_second if baseline.lora and method == "lora" else None
+        scored, validation_score = self._score(baseline, method)
         return MethodResult(
             scores=scored.intervals(),
-            texts_per_second=baseline.texts_per_second.get(method, recorded),
+            validation_score=validation_score,
+            texts_per_second=baseline.texts_per_second.get(method),
             against_chosen=scored.against(self.chosen, self.metric) if self.chosen else None,
         )
 
-    def _score(self, baseline: BaselineResult, method: str) -> Scored:
-        """Given validation logits, a baseline gets the fitted thresholds that a member gets."""
-        task, validation = self.dataset.task, self.dataset.validation
-        if method not in baseline.validation_logits or not len(validation):
-            return self.bootstrap.score(task.decide(task.activate(baseline.test_logits[method])))
-        logits = baseline.validation_logits[method], baseline.test_logits.get(method)
+    def _score(self, baseline: BaselineResult, method: str) -> Outsider:
+        task, test_logits = self.dataset.task, baseline.test_logits[method]
+        if not len(self.dataset.validation):
+            return Outsider(self.bootstrap.score(task.decide(task.activate(test_logits))), 0.0)
+        logits = baseline.validation_logits[method], test_logits
         return score_outsider(self.dataset, *logits, self.bootstrap, self.metric, self.seed)

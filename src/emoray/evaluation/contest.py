@@ -50,7 +50,10 @@ class Contest:
 
     def best_members(self) -> list[str]:
         """The members, best first on validation data."""
-        return sorted(self.names, key=lambda name: -self._fit(self.alone(name)).score)
+        return sorted(self.names, key=lambda name: -self.validation_score(name))
+
+    def validation_score(self, member: str) -> float:
+        return self._fit(self.alone(member)).score
 
     def combiners(self, chosen: Entry) -> list[CombinerName]:
         """Those that differ here. Without folds, `hyb-stack` is `stacking` by another name."""
@@ -98,6 +101,11 @@ class Contest:
         return try_out(self.held_out, entry.combiner, list(entry.members), self.metric, self._seed)
 
 
+class Outsider(NamedTuple):
+    scored: Scored
+    validation_score: float
+
+
 def score_outsider(
     dataset: Dataset,
     validation_logits: Floats,
@@ -105,9 +113,10 @@ def score_outsider(
     bootstrap: Bootstrap,
     metric: Metric,
     seed: int,
-) -> Scored:
+) -> Outsider:
     """Score a model that is no member, with the fitted thresholds that a member gets."""
     name, targets = "outsider", dataset.validation.targets
     held_out = HeldOut(dataset.task, [name], validation_logits[None], targets, [1.0])
     stacked = test_logits[None] if test_logits is not None and len(dataset.test) else None
-    return Contest(held_out, stacked, bootstrap, metric, seed).score(Contest.alone(name))
+    contest = Contest(held_out, stacked, bootstrap, metric, seed)
+    return Outsider(contest.score(contest.alone(name)), contest.validation_score(name))

@@ -94,7 +94,7 @@ def build_report(
     on_test, summary = dict(zip(held_out.names, test_logits, strict=True)), None
     if student:
         logits = student.validation_logits, student.test_logits
-        own = score_outsider(dataset, *logits, bootstrap, metric, seed)
+        own = score_outsider(dataset, *logits, bootstrap, metric, seed).scored
         ranking.append(student_row(contest, student.record, own))
         members, on_test[student.record.name] = [*members, student.record], student.test_logits
     if cascade and cascade.cascade.stages:
@@ -144,7 +144,7 @@ def build_baseline_report(
     table = BaselineScorer(dataset, bootstrap, metric, seed).table(baselines, trials)
     return BaseReport(
         **_shared_fields(dataset, metric, [], table, trials),
-        headline=verdict.baseline_headline(table, metric),
+        headline=verdict.baseline_headline(table),
     )
 
 

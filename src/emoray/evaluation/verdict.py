@@ -79,18 +79,18 @@ def about_training(members: Sequence[MemberRecord]) -> list[str]:
     ]
 
 
-def baseline_headline(baselines: Sequence[BaselineRow], metric: Metric) -> str:
-    best = _best(baselines, metric)
+def baseline_headline(baselines: Sequence[BaselineRow]) -> str:
+    best = _best(baselines)
     return f"The best baseline is {_title(best)}" if best else "No baseline has a result"
 
 
 def about_baselines(baselines: Sequence[BaselineRow], metric: Metric, scored: str) -> list[str]:
     sentences = []
-    if (best := _best(baselines, metric)) and best.best_method:
+    if (best := _best(baselines)) and best.best_method:
         result = best.methods[best.best_method]
         sentences.append(
-            f"The best baseline, {_title(best)}, scores {_score(result.scores[metric], metric)}"
-            f" on {scored}."
+            f"The best baseline on validation data, {_title(best)}, scores"
+            f" {_score(result.scores[metric], metric)} on {scored}."
         )
         if result.against_chosen:
             sentences.append(f"That is {_gap(result.against_chosen, 'the model that ships')}.")
@@ -144,10 +144,10 @@ def _beats_best_member(row: RankingRow) -> bool:
     return test is not None and test.significant and test.difference.value > 0
 
 
-def _best(baselines: Sequence[BaselineRow], metric: Metric) -> BaselineRow | None:
+def _best(baselines: Sequence[BaselineRow]) -> BaselineRow | None:
     return max(
         (row for row in baselines if row.methods),
-        key=lambda row: max(result.scores[metric].value for result in row.methods.values()),
+        key=lambda row: max(result.validation_score for result in row.methods.values()),
         default=None,
     )
 
