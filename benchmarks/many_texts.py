@@ -5,11 +5,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import count, islice
 from pathlib import Path
 
-from emoray.data.unlabelled import read_texts
+from emoray.data.options import ReadOptions
+from emoray.data.unlabelled import Texts
 
 
 def texts_of(data: str) -> list[str]:
-    return list(dict.fromkeys(text for batch in read_texts(data) for text in batch.texts))
+    batches = Texts(data, ReadOptions())
+    return list(dict.fromkeys(text for batch in batches for text in batch.texts))
 
 
 def distinct(texts: Sequence[str], rows: int) -> Iterator[str]:

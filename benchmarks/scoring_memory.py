@@ -16,7 +16,8 @@ from pathlib import Path
 
 from many_texts import distinct, texts_of, write_csv
 
-from emoray.data.unlabelled import read_texts
+from emoray.data.options import ReadOptions
+from emoray.data.unlabelled import Texts
 from emoray.data.writing import table_writer
 from emoray.members.pretrained import quiet_transformers
 
@@ -47,8 +48,9 @@ def train_tiny(out: Path, scratch: Path) -> None:
 
 
 def write_input(texts: list[str], rows: int, file: Path) -> None:
+    source = write_csv(file.with_name("source.csv"), distinct(texts, rows))
     with table_writer(file) as writer:
-        for batch in read_texts(write_csv(file.with_name("source.csv"), distinct(texts, rows))):
+        for batch in Texts(source, ReadOptions()):
             writer.write(batch.columns)
 
 

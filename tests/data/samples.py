@@ -6,6 +6,7 @@ from itertools import compress
 
 from emoray.data.corpus import read_corpus
 from emoray.data.options import ReadOptions
+from emoray.data.unlabelled import Texts
 
 ROWS = [
     ("Passed the viva, at long last", "joy"),
@@ -54,3 +55,7 @@ def rows_of(corpus, split="train"):
 
 def said(read_result):
     return "\n".join(read_result.notes)
+
+
+def read_texts(source, **options):
+    return iter(Texts(source, ReadOptions(**options)))

@@ -162,6 +162,12 @@ def test_reading_a_csv_file_loads_no_heavy_library(save):
     assert subprocess.check_output(command, text=True).strip() == "set()"
 
 
+def test_a_file_that_the_given_encoding_cannot_open_is_named(save):
+    train, test = save(as_csv(ROWS), encoding="utf-16"), save(as_csv(ROWS), "other.csv")
+    with pytest.raises(UserError, match=r"Cannot read .*other\.csv.*BOM"):
+        load_dataset(train, test=test, options=ReadOptions(encoding="utf-16"))
+
+
 class TestLoadLabelled:
     LABELS = ("sadness", "joy", "anger")
 
@@ -176,7 +182,13 @@ class TestLoadLabelled:
     def test_a_source_with_splits_gives_its_test_split(self, save):
         save(as_csv(ROWS), "set/train.csv")
         folder = save(as_csv(ROWS[-1:]), "set/test.csv").parent
-        assert self.load(folder)[0] == self.load(load_dataset(folder))[0] == [{"sadness"}]
+        assert self.load(folder)[0] == [{"sadness"}]
+
+    def test_shards_need_not_spell_their_header_alike(self, save):
+        save(as_csv(ROWS), "set/test/part-1.csv")
+        save(as_csv([row[::-1] for row in ROWS], ("Label", "Text")), "set/test/part-2.csv")
+        folder = save(as_csv(ROWS, None), "set/test/part-3.csv").parents[1]
+        assert self.load(folder)[0] == [{label} for _, label in ROWS] * 3
 
     @pytest.mark.parametrize(
         ("splits", "scored"), [(("train", "dev"), 4), (("dev", "test"), 4), (("train", "train"), 9)]

@@ -10,10 +10,19 @@ from pyarrow import fs
 from emoray.data import writing
 from emoray.data.loading import load_dataset
 from emoray.data.storage import Location, locate
-from emoray.data.unlabelled import read_texts
 from emoray.data.writing import table_writer
 from emoray.errors import UserError
-from tests.data.samples import ROWS, TEXTS, as_csv, labels_of, read, rows_of, said, with_labels
+from tests.data.samples import (
+    ROWS,
+    TEXTS,
+    as_csv,
+    labels_of,
+    read,
+    read_texts,
+    rows_of,
+    said,
+    with_labels,
+)
 
 NAMES = ["sadness", "joy", "anger"]
 
@@ -208,6 +217,10 @@ def test_storage_uris(bucket):
     assert next(read_texts("s3://texts/my set/train.csv")).texts == TEXTS
     with pytest.raises(UserError, match=r"No such file or folder: s3://texts/gone\.csv$"):
         read("s3://key:secret@texts/gone.csv")
+
+
+def test_an_at_sign_in_a_key_is_not_taken_for_credentials(bucket):
+    assert locate("s3://texts/model@v2/run").name == "s3://texts/model@v2/run"
 
 
 def test_a_key_is_taken_as_typed(bucket):

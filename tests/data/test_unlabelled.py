@@ -8,9 +8,8 @@ import pytest
 
 from emoray.data.formats.table import BLOCK_ROWS
 from emoray.data.spelling import values_of
-from emoray.data.unlabelled import read_texts
 from emoray.errors import UserError
-from tests.data.samples import ROWS, TEXTS, as_csv
+from tests.data.samples import ROWS, TEXTS, as_csv, read_texts
 
 
 def texts(source, **options):

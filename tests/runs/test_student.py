@@ -9,6 +9,7 @@ import pytest
 
 import emoray
 from emoray import UserError
+from emoray.data.conventions import Conventions
 from emoray.data.dataset import Split
 from emoray.evaluation.metrics import scores
 from emoray.runs.combine import combine
@@ -103,6 +104,28 @@ def test_unlabelled_texts_retrain_only_the_student_and_stay_out_of_the_folder(
         distilled.train(DATA, out, base_model, unlabelled=file)
 
 
+def test_unlabelled_data_is_read_by_its_own_columns_and_never_from_a_test_split(tmp_path):
+    def write(name, lines):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text("\n".join(lines))
+        return tmp_path / name
+
+    texts = [f"the zebra came by {number} times today" for number in range(9)]
+    labelled = write("data.csv", ["label,body", *(f"{n % 2},so glad of {n}" for n in range(40))])
+    write("more/train.csv", ["text,date", *(f"{text},2024-01-02" for text in texts)])
+    more = write("more/test.csv", ["text,date", "a text kept for scoring,2024-01-02"]).parent
+    request = check_request(labelled, tmp_path / "run", {"unlabelled": more, "text_column": 2})
+    assert sorted(request.unlabelled) == texts
+    assert "For the student: Took texts from column 'text'." in request.dataset.notes
+
+
+def test_combine_keeps_the_latest_way_of_reading_files(out, base_model):
+    conventions = Conventions(label_ids={"1": DATA.labels[0]})
+    distilled.train(replace(DATA, conventions=conventions), out, base_model)
+    combine(out)
+    assert emoray.load(out).manifest.conventions == conventions
+
+
 def test_a_failed_student_costs_neither_the_model_nor_the_lessons(out, base_model):
     diverging = {"distillation": {"learning_rate": 1e30, "max_texts": 100}}
     with pytest.raises(emoray.TrainingError, match="student failed"):
@@ -145,3 +168,4 @@ def test_a_sample_is_bounded_and_does_not_follow_the_order():
     texts = [f"text {number}" for number in range(1000)]
     assert sample(iter(texts), 50) == sample(reversed(texts), 50) != texts[:50]
     assert (len(sample(texts, 50)), len(sample(texts * 2, 5000))) == (50, 1000)
+    assert sample(texts * 20, 50) == sample(texts, 50)

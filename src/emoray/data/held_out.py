@@ -3,15 +3,12 @@
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from emoray.data.cells import is_whole_number, key
 from emoray.data.columns import choose_columns
 from emoray.data.conventions import Conventions
 from emoray.data.corpus import Corpus, by_split_column, find_naming, load_sheets, require_rows
-from emoray.data.dataset import Dataset, Split
 from emoray.data.examples import label_reader, read_examples
-from emoray.data.following import columns_holding
+from emoray.data.following import columns_holding, follow_columns
 from emoray.data.labels.column import LabelColumn
 from emoray.data.labels.flags import FlagColumns
 from emoray.data.labels.naming import Naming
@@ -35,8 +32,10 @@ def read_held_out(
     first = require_rows(sheets[0])
     options = conventions.complete(options, first.table.header)
     columns = choose_columns(first, _expecting(first, scheme, options))
+    known = scheme.positions()
+    shards = [(s, follow_columns(s, first.table, columns, options, known)) for s in sheets]
     if naming := find_naming(opened, options):
-        reader = label_reader([(sheet, columns) for sheet in sheets], columns.labels)
+        reader = label_reader(shards, columns.labels)
         scheme = _with_ids(scheme, naming, reader)
     if len(columns.labels) > 1:
         _require_flag_columns(first, columns.labels, scheme)
@@ -47,17 +46,8 @@ def read_held_out(
         # The first split keeps the record of the rows that are in none.
         leading = next(iter(divided.values()))[0]
         corpus.notes.extend([] if leading is first else leading.skip_notes())
-    corpus.add("test", [read_examples(s, columns, columns.labels, scheme) for s in sheets])
+    corpus.add("test", [read_examples(*shard, columns.labels, scheme) for shard in shards])
     return corpus
-
-
-def reorder_test_split(dataset: Dataset, scheme: Scheme) -> Split:
-    positions = scheme.positions(by_id=False)
-    if unknown := [label for label in dataset.labels if key(label) not in positions]:
-        raise UserError(f"The data has labels that the model does not: {quoted(unknown)}.")
-    targets = np.zeros((len(dataset.test), len(scheme.labels)), bool)
-    targets[:, [positions[key(label)] for label in dataset.labels]] = dataset.test.targets
-    return Split(dataset.test.texts, targets)
 
 
 def _with_ids(scheme: Scheme, naming: Naming, reader: LabelColumn | FlagColumns) -> Scheme:

@@ -7,7 +7,7 @@ from emoray.data.checks import label_notes, overlap_notes, refuse_untrainable
 from emoray.data.conventions import NO_CONVENTIONS, Conventions
 from emoray.data.corpus import read_corpus
 from emoray.data.dataset import SPLIT_NAMES, Dataset, Split
-from emoray.data.held_out import read_held_out, reorder_test_split
+from emoray.data.held_out import read_held_out
 from emoray.data.labels.scheme import Scheme
 from emoray.data.options import ReadOptions
 from emoray.data.splits import carve
@@ -66,7 +66,5 @@ def load_labelled(
     `conventions` are those of the `Dataset` that the model was trained on.
     """
     scheme = Scheme(task, list(labels), conventions.label_ids, conventions.blank_means_none)
-    if isinstance(source, Dataset):
-        return reorder_test_split(source, scheme), []
     corpus = read_held_out(source, scheme, options, conventions)
     return corpus.splits["test"], corpus.notes

@@ -24,10 +24,16 @@ _DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
     **{b"BZh%d1AY" % level: bz2.open for level in range(1, 10)},
     b"\xfd7zXZ": lzma.open,
 }
+# A secret may hold a slash, and a path an @.
+_KEYS = re.compile(r"(?<=://)[^/]*:.*@")
 
 
 def is_uri(location: str) -> bool:
     return re.match(r"[A-Za-z][\w+]+://", location) is not None
+
+
+def holds_keys(uri: str) -> bool:
+    return _KEYS.search(uri) is not None
 
 
 @contextmanager
@@ -35,7 +41,7 @@ def blaming(name: str, action: str = "read") -> Iterator[None]:
     """Turn a failure of storage, or a damaged file, into a message that names the file."""
     try:
         yield
-    except (OSError, EOFError, ArrowException, zlib.error, lzma.LZMAError) as error:
+    except (OSError, EOFError, UnicodeError, ArrowException, zlib.error, lzma.LZMAError) as error:
         raise UserError(f"Cannot {action} {name}: {error}") from error
 
 
@@ -79,10 +85,9 @@ def locate(source: str | Path) -> Location:
     text = str(source)
     if not is_uri(text):
         return Location(fs.LocalFileSystem(), Path(text).expanduser().resolve().as_posix(), text)
-    name = re.sub(r"(?<=://).*@|\?.*", "", text)
     if text.lower().startswith("http"):
-        raise UserError(f"{name} is a web address. Download the file and give its path.")
-    uri = _quoted(text)
+        raise UserError("A web address cannot be read. Download the file and give its path.")
+    uri, name = _quoted(text), _KEYS.sub("", text).partition("?")[0]
     try:
         filesystem, path = fs.FileSystem.from_uri(uri)
     except (OSError, ArrowException, ValueError, ImportError) as error:

@@ -32,9 +32,14 @@ class Texts:
     """A file, or standard input for "-". A wrong path or column fails before iteration."""
 
     def __init__(
-        self, source: Any, options: ReadOptions, conventions: Conventions = NO_CONVENTIONS
+        self,
+        source: Any,
+        options: ReadOptions,
+        conventions: Conventions = NO_CONVENTIONS,
+        split: str = "test",
     ) -> None:
-        self._tables = open_source(source, options, labelled=False).tables("test")
+        """`split` is the one to read, if the source has several."""
+        self._tables = open_source(source, options, labelled=False).tables(split)
         first = self._tables[0]
         for table in self._tables:
             if table.columns != first.columns:
@@ -79,17 +84,6 @@ class Texts:
         for block in self._blocks():
             types = [_widen(known, block.cells(at)) for at, known in enumerate(types)]
         return pa.schema(zip(first.columns, types, strict=True))
-
-
-def read_texts(
-    source: Any,
-    *,
-    text_column: str | None = None,
-    header: bool | None = None,
-    encoding: str | None = None,
-) -> Iterator[TextBatch]:
-    options = ReadOptions(text_column=text_column, header=header, encoding=encoding)
-    return iter(Texts(source, options))
 
 
 def _text_column(table: Table, options: ReadOptions) -> int:

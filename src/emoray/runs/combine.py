@@ -34,7 +34,7 @@ def reassemble(folder: RunFolder, **settings: Any) -> Report:
         raise _no_logits(folder.name)
     manifest.check_files(folder.model)
     config = checked(RunConfig, manifest.config | without_none(settings))
-    dataset = read_dataset(folder.stored / manifest.data_fingerprint)
+    dataset = read_dataset(folder.stored / manifest.data_fingerprint, manifest.conventions)
     return Assembly(folder, dataset, config, Contents.read(folder, manifest)).write()
 
 

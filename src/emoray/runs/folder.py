@@ -3,7 +3,6 @@
 For a storage URI, its paths are those of a local copy, which exists while it is `locked`.
 """
 
-import re
 import secrets
 import shutil
 import tempfile
@@ -15,7 +14,7 @@ from filelock import FileLock, Timeout
 from pyarrow.fs import LocalFileSystem
 
 from emoray.data import objects
-from emoray.data.storage import is_uri, locate
+from emoray.data.storage import holds_keys, is_uri, locate
 from emoray.errors import UserError
 from emoray.model.location import (
     PREVIOUS_MODEL_FOLDER,
@@ -35,7 +34,7 @@ from emoray.training.result import MEMBER_FOLDER, Result
 
 class RunFolder(RunPaths):
     def __init__(self, path: str | Path) -> None:
-        if re.match(r"\w+://[^/]*:.*@", str(path)):
+        if holds_keys(str(path)):
             raise UserError(
                 "Take the keys out of the URI, where logs would show them. "
                 "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."

@@ -3,8 +3,9 @@
 import hashlib
 import heapq
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from safetensors.numpy import load_file, save_file
 from emoray.data.cells import fold
 from emoray.data.dataset import Dataset
 from emoray.data.options import ReadOptions
-from emoray.data.unlabelled import TextBatch, read_texts
+from emoray.data.unlabelled import Texts
 from emoray.digests import digest
 from emoray.errors import UserError
 from emoray.members.member import load_member
@@ -23,21 +24,24 @@ from emoray.tasks import Floats
 _FILE = "scores.safetensors"
 
 
-def read_unlabelled(source: Any, options: ReadOptions, dataset: Dataset, most: int) -> list[str]:
+def open_unlabelled(source: Any, options: ReadOptions, dataset: Dataset) -> Texts:
+    # The options describe the labelled data, whose layout this file need not share.
+    own = ReadOptions(encoding=options.encoding)
+    try:
+        return Texts(source, own, dataset.conventions, "train")
+    except UserError:
+        if not options.text_column:
+            raise
+    return Texts(source, own.model_copy(update={"text_column": options.text_column}), split="train")
+
+
+def pick_unlabelled(unlabelled: Texts, dataset: Dataset, most: int) -> list[str]:
     """Leave out held-out texts, on which the student would seem to agree better than it does."""
     held_out = set(map(fold, [*dataset.validation.texts, *dataset.test.texts]))
-    texts = (text for batch in _batches(source, options) for text in batch.texts)
+    texts = (text for batch in unlabelled for text in batch.texts)
     if kept := sample((text for text in texts if text and fold(text) not in held_out), most):
         return kept
     raise UserError("The unlabelled data has no texts, other than validation and test texts.")
-
-
-def _batches(source: Any, options: ReadOptions) -> Iterator[TextBatch]:
-    try:
-        return read_texts(source, text_column=options.text_column, encoding=options.encoding)
-    except UserError:
-        # The options describe the labelled data, whose columns this file need not share.
-        return read_texts(source)
 
 
 def sample(texts: Iterable[str], most: int) -> list[str]:
@@ -46,7 +50,11 @@ def sample(texts: Iterable[str], most: int) -> list[str]:
     def shuffled(text: str) -> bytes:
         return hashlib.blake2s(text.encode(errors="replace")).digest()
 
-    return list(dict.fromkeys(heapq.nsmallest(most, texts, key=shuffled)))
+    kept: list[str] = []
+    rest = iter(texts)
+    while part := list(islice(rest, most)):
+        kept = heapq.nsmallest(most, dict.fromkeys([*kept, *part]), key=shuffled)
+    return kept
 
 
 def fingerprint(*values: object) -> str:

@@ -1,7 +1,7 @@
 """What a user asks of a run, checked before Ray starts or any weights download."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -14,7 +14,7 @@ from emoray.data.options import ReadOptions
 from emoray.errors import UserError
 from emoray.members.pretrained import find_base_model
 from emoray.runs.folder import RunFolder
-from emoray.runs.lessons import read_unlabelled
+from emoray.runs.lessons import open_unlabelled, pick_unlabelled
 
 
 class RunOptions(TypedDict, total=False):
@@ -74,9 +74,12 @@ def check_request(data: Any, out: str | Path, options: RunOptions) -> Request:
     folder = RunFolder(out)
     folder.check_usable()
     dataset = load_dataset(data, **splits, options=reading, seed=config.seed)
-    texts, most = [], config.distillation.max_texts
+    texts = []
     if unlabelled is not None:
-        texts = read_unlabelled(unlabelled, reading, dataset, most)
+        opened = open_unlabelled(unlabelled, reading, dataset)
+        texts = pick_unlabelled(opened, dataset, config.distillation.max_texts)
+        notes = [f"For the student: {note}" for note in opened.notes]
+        dataset = replace(dataset, notes=[*dataset.notes, *notes])
     _check_student(config)
     return Request(dataset, config, folder, address, overwrite, texts)
 

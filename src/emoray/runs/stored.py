@@ -20,10 +20,11 @@ def save_dataset(dataset: Dataset, folder: Path) -> None:
         table = pa.table({"text": pa.array(split.texts, pa.large_string()), "flags": flags})
         parquet.write_table(table, folder / f"{name}.parquet")
     about = {"task": dataset.task.name, "labels": dataset.labels, "notes": dataset.notes}
-    (folder / "dataset.json").write_text(json.dumps(about | dataset.conventions.model_dump()))
+    (folder / "dataset.json").write_text(json.dumps(about))
 
 
-def read_dataset(folder: Path) -> Dataset:
+def read_dataset(folder: Path, conventions: Conventions) -> Dataset:
+    """`conventions` are not stored here, since files that differ can give the same data set."""
     about = json.loads((folder / "dataset.json").read_bytes())
     labels, splits = about["labels"], []
     for name in SPLIT_NAMES:
@@ -32,7 +33,7 @@ def read_dataset(folder: Path) -> Dataset:
         flags = np.unpackbits(packed.reshape(-1, (len(labels) + 7) // 8), 1, len(labels))
         splits.append(Split(table["text"].to_pylist(), flags.astype(bool)))
     train, validation, test = splits
-    task, conventions = TASKS[about["task"]], Conventions.model_validate(about)
+    task = TASKS[about["task"]]
     return Dataset(task, labels, train, validation, test, about["notes"], conventions)
 
 

@@ -54,7 +54,7 @@ def why_useless(student: Job, assembly: Assembly) -> str | None:
     full = sum(held_out.costs[at] for at in held_out.positions(assembly.choice.ensemble.members))
     if scoring_cost(student) > _LARGEST_USEFUL_COST * full:
         return "the ensemble is nearly as cheap to run as a student"
-    return assembly.cascade_fitter.objection()
+    return "there will be no cascade" if assembly.cascade_fitter.objection() else None
 
 
 def with_lessons(student: Job, texts: list[str], scores: Floats) -> Job:

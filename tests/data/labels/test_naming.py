@@ -22,6 +22,7 @@ def named(save):
         ('["sad", "glad", "mad"]', "names.json"),
         ('{"glad": 1, "sad": 0, "mad": 2}', "names.json"),
         ('{"id2label": {"0": "sad", "1": "glad", "2": "mad"}}', "config.json"),
+        ('{"id2label": ["sad", "glad", "mad"]}', "labels.json"),
     ],
 )
 def test_an_unused_id_shifts_nothing(named, names, file):

@@ -76,8 +76,9 @@ def _from_json(document: Any) -> tuple[list[str], list[str] | None]:
     if isinstance(document, list) and all(isinstance(name, str) for name in document):
         return document, None
     if isinstance(document, dict):
-        mapping = document.get("id2label", document)
-        pairs = [(as_text(left), as_text(right)) for left, right in mapping.items()]
+        if "id2label" in document:
+            return _from_json(document["id2label"])
+        pairs = [(as_text(left), as_text(right)) for left, right in document.items()]
         for ordered in (pairs, [(right, left) for left, right in pairs]):
             if all(is_whole_number(number) for number, _ in ordered):
                 return _by_number(ordered)
