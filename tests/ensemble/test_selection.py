@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from emoray.ensemble.combiners import COMBINERS
+from emoray.ensemble.search import search
 from emoray.ensemble.selection import FEWEST_ROWS_TO_CHOOSE, choose
 from emoray.evaluation.metrics import METRICS
 from emoray.tasks import MULTI_LABEL, SINGLE_LABEL
@@ -10,6 +11,10 @@ from tests.ensemble.synthetic import draw, held_out, hold
 
 def auto(rows, metric="macro-f1"):
     return choose(rows, "auto", metric, seed=0)
+
+
+def combiners_tried(rows):
+    return [trial.ensemble.combiner_name for trial in search(rows, "macro-f1", seed=0)]
 
 
 def test_members_that_err_differently_are_combined(task):
@@ -36,22 +41,21 @@ def test_stacking_is_chosen_when_averages_cannot_undo_a_bias():
 
 
 def test_auto_tries_every_combiner_and_one_forest(rows):
-    candidates = auto(rows).candidates
-    tried = [candidate.combiner for candidate in candidates]
+    tried = combiners_tried(rows)
     assert set(tried) == set(COMBINERS) - {"hyb-stack"}
     assert tried.count("stacking") == 1
-    assert candidates == sorted(candidates, key=lambda candidate: -candidate.score)
+    assert f"out of {len(tried)} candidates" in auto(rows).reason
 
 
 def test_with_folds_the_one_forest_is_hyb_stack(task):
     rows = hold(task, *draw(task, 200, noises=[1]), folds=draw(task, 50, noises=[1], seed=1))
-    tried = {candidate.combiner for candidate in auto(rows).candidates}
-    assert tried == {"credibility", "linear-stacking", "hyb-stack"}
+    assert set(combiners_tried(rows)) == {"credibility", "linear-stacking", "hyb-stack"}
 
 
 def test_the_same_data_and_seed_give_the_same_choice(rows):
     first, again = auto(rows), auto(held_out(rows.task))
-    assert (first.reason, first.candidates) == (again.reason, again.candidates)
+    assert first.reason == again.reason
+    assert np.array_equal(first.ensemble.thresholds, again.ensemble.thresholds)
 
 
 def test_auto_calibrates_even_credibility_but_naming_it_does_not(task):
@@ -91,6 +95,6 @@ def test_validation_rows_without_any_label_give_no_labels():
 
 
 def test_the_search_stays_bounded_with_many_members():
-    choice = auto(held_out(SINGLE_LABEL, 200, noises=[40] * 10 + [2] * 4))
-    assert len(choice.candidates) < 8 * 14
-    assert set(choice.ensemble.members) & {"m10", "m11", "m12", "m13"}
+    rows = held_out(SINGLE_LABEL, 200, noises=[40] * 10 + [2] * 4)
+    assert len(combiners_tried(rows)) < 8 * 14
+    assert set(auto(rows).ensemble.members) & {"m10", "m11", "m12", "m13"}

@@ -18,19 +18,9 @@ _SMALLEST_BRIER_GAIN = 0.01
 
 
 @dataclass(frozen=True)
-class Candidate:
-    combiner: CombinerName
-    members: list[str]
-    score: float
-    """The cross-validated value of the metric, from 0 to 1."""
-
-
-@dataclass(frozen=True)
 class Choice:
     ensemble: Ensemble
     reason: str
-    candidates: list[Candidate]
-    """Everything that was tried, best first."""
 
 
 def choose(
@@ -57,14 +47,11 @@ def choose(
         calibrate = calibrate is not False
     else:
         name = "credibility" if combiner == "auto" else combiner
-        trials = [chosen := try_out(held_out, name, None, metric, seed)]
+        chosen = try_out(held_out, name, None, metric, seed)
         reason = f"Used {_describe(chosen)}{_explain_no_search(held_out, combiner)}"
     picked = chosen.ensemble
-    return Choice(
-        fit(held_out, picked.combiner_name, picked.members, metric, seed, calibrate),
-        reason,
-        [Candidate(t.ensemble.combiner_name, t.ensemble.members, t.score) for t in trials],
-    )
+    ensemble = fit(held_out, picked.combiner_name, picked.members, metric, seed, calibrate)
+    return Choice(ensemble, reason)
 
 
 def _simplest_good_one(held_out: HeldOut, trials: list[Trial], metric: Metric, seed: int) -> Trial:
@@ -152,4 +139,4 @@ def _describe(trial: Trial) -> str:
     if _is_plain_member(trial):
         return f"{last} alone"
     members = f"{', '.join(others)} and {last}" if others else last
-    return f"{trial.ensemble.combiner_name} over {members}"
+    return f"{members}, combined by {trial.ensemble.combiner_name}"

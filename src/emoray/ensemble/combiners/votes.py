@@ -12,7 +12,7 @@ import numpy as np
 
 from emoray.ensemble.combiners.base import RefittedCombiner
 from emoray.ensemble.held_out import HeldOut
-from emoray.tasks import Flags, Floats, Task
+from emoray.tasks import SINGLE_LABEL, Flags, Floats, Task
 
 _PRIOR_VOTES = 5
 """A member's record on an option starts from this many votes at its overall reliability."""
@@ -56,7 +56,8 @@ class AdaptiveJury(RefittedCombiner):
         has_majority = 2 * counts.max(axis=-1, keepdims=True) > len(votes)
         # The member followed gets just enough extra votes to lead by one.
         extra = counts.max(axis=-1, keepdims=True) + 1 - counts
-        return _shares(task, counts + extra * (_top(best_record) & ~has_majority), confidence)
+        favoured = SINGLE_LABEL.decide(best_record) & ~has_majority
+        return _shares(task, counts + extra * favoured, confidence)
 
 
 class DynamicJury(AdaptiveJury):
@@ -71,11 +72,7 @@ class DynamicJury(AdaptiveJury):
 def _poll(task: Task, logits: Floats) -> tuple[Floats, Flags]:
     """The members' mean probability for each option, and each member's votes."""
     ballots = task.to_ballots(task.activate(logits))
-    return reduce(np.add, ballots) / len(ballots), _top(ballots)
-
-
-def _top(values: Floats) -> Flags:
-    return values.argmax(axis=-1)[..., None] == np.arange(values.shape[-1])
+    return reduce(np.add, ballots) / len(ballots), SINGLE_LABEL.decide(ballots)
 
 
 def _shares(task: Task, counts: np.ndarray, confidence: Floats) -> Floats:
