@@ -13,6 +13,7 @@ from pathlib import Path
 
 from quality import run_watched
 from subset import write_subset
+from tables import with_interval
 
 
 def parse() -> argparse.Namespace:
@@ -52,12 +53,7 @@ def main() -> None:
     print(f"LoRA, {given.lora_epochs} epoch(s): {json.loads(trained)}")
     print(f"{'test split':12}{'macro F1':>22}{'weighted F1':>22}{'training s':>12}{'texts/s':>9}")
     for name, result in {given.preset: report["chosen"], **baseline["methods"]}.items():
-        scores = [
-            "{:.1f} ({:.1f} to {:.1f})".format(
-                *(100 * result["scores"][metric][key] for key in ("value", "low", "high"))
-            )
-            for metric in ("macro-f1", "weighted-f1")
-        ]
+        scores = [with_interval(result["scores"][f1]) for f1 in ("macro-f1", "weighted-f1")]
         training = (baseline if name == "lora" else result).get("train_seconds", 0)
         speed = result["texts_per_second"]
         print(f"{name:12}{scores[0]:>22}{scores[1]:>22}{training:12.0f}{speed:9.0f}")

@@ -6,11 +6,11 @@ Encoders that cannot be downloaded are left out, and named. Run it again to resu
 """
 
 import argparse
-import csv
 from pathlib import Path
 
 from paper_runs import print_scores, ranking, train
 from sklearn.model_selection import train_test_split
+from subset import Row, labelled_rows, write_splits
 
 from emoray.config.loading import load_config
 from emoray.data.loading import load_dataset
@@ -18,27 +18,17 @@ from emoray.errors import UserError
 from emoray.members.pretrained import find_base_model
 
 
-def write_splits(data: str, folder: Path) -> dict[str, Path]:
+def paper_split(data: str) -> dict[str, list[Row]]:
     dataset = load_dataset(data)
-    rows = [
-        (text, dataset.labels[label])
-        for split in dataset.splits.values()
-        for text, label in zip(split.texts, split.targets.argmax(axis=1), strict=True)
-    ]
+    rows = [row for part in dataset.splits.values() for row in labelled_rows(part, dataset.labels)]
 
-    def divide(rows: list, share: float) -> list[list]:
+    def divide(rows: list[Row], share: float) -> list[list[Row]]:
         labels = [label for _, label in rows]
         return train_test_split(rows, test_size=share, stratify=labels, random_state=0)
 
     training, held_out = divide(rows, 0.3)
-    parts = zip(("train", "validation", "test"), (training, *divide(held_out, 0.5)), strict=True)
-    folder.mkdir(parents=True, exist_ok=True)
-    files = {}
-    for name, part in parts:
-        files[name] = folder / f"{name}.csv"
-        with files[name].open("w", newline="", encoding="utf-8") as file:
-            csv.writer(file).writerows([("text", "label"), *part])
-    return files
+    validation, test = divide(held_out, 0.5)
+    return {"train": training, "validation": validation, "test": test}
 
 
 def can_download(model: str) -> bool:
@@ -55,11 +45,11 @@ def main() -> None:
     parser.add_argument("data")
     parser.add_argument("--out", type=Path, required=True)
     arguments = parser.parse_args()
-    files = write_splits(arguments.data, arguments.out / "data")
+    files = write_splits(paper_split(arguments.data), arguments.out / "data")
     models = [member.model for member in load_config(preset="five-encoders").members]
     report = train(
         arguments.out / "run",
-        *(files["train"], "--validation", files["validation"], "--test", files["test"]),
+        *files,
         "--preset=five-encoders",
         *(f"--member={model}" for model in models if can_download(model)),
     )

@@ -8,7 +8,7 @@ EC is the folder of the task's three files. Run it again to resume.
 import argparse
 from pathlib import Path
 
-from paper_runs import METRIC_NAMES, print_scores, ranking, train
+from paper_runs import MULTI_LABEL_METRICS, print_scores, ranking, train
 from tables import print_table
 
 # With no folds, `hyb-stack` is plain stacking.
@@ -31,8 +31,8 @@ def main() -> None:
     for metric in ("macro-f1", "jaccard"):
         chosen = train(arguments.out, *recipe, "--combiner=auto", f"--metric={metric}")["chosen"]
         members = ", ".join(chosen["members"])
-        entries[f"auto by {metric}: {chosen['combiner']} over {members}"] = chosen
-    print_scores(entries, list(METRIC_NAMES))
+        entries[f"auto by {metric}: {chosen['combiner']} of {members}"] = chosen
+    print_scores(entries, MULTI_LABEL_METRICS)
     subsets = [
         [
             f"{row['name']}: {' + '.join(row['members'])}",

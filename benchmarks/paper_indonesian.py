@@ -8,7 +8,7 @@ The set has no split, so emoray makes one. Run it again to resume.
 import argparse
 from pathlib import Path
 
-from paper_runs import METRIC_NAMES, print_scores, ranking, train
+from paper_runs import MULTI_LABEL_METRICS, print_scores, ranking, train
 
 
 def main() -> None:
@@ -18,7 +18,7 @@ def main() -> None:
     arguments = parser.parse_args()
     report = train(arguments.out, arguments.data, "--preset=multilingual", "--metric=weighted-f1")
     print(f"Rows: {report['data']['rows']}\n{report['reason']}")
-    print_scores(ranking(report) | {"auto": report["chosen"]}, list(METRIC_NAMES))
+    print_scores(ranking(report) | {"auto": report["chosen"]}, MULTI_LABEL_METRICS)
     print("\nThe paper gives a weighted F1 of 88.19, with other members and 3,293 of the rows.")
 
 

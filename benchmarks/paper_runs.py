@@ -7,12 +7,9 @@ from pathlib import Path
 
 from tables import print_table, with_interval
 
-METRIC_NAMES = {
-    "macro-f1": "Macro F1",
-    "weighted-f1": "Weighted F1",
-    "micro-f1": "Micro F1",
-    "jaccard": "Jaccard",
-}
+from emoray.evaluation.wording import METRIC_NAMES
+
+MULTI_LABEL_METRICS = ["macro-f1", "weighted-f1", "micro-f1", "jaccard"]
 
 
 def train(out: Path, *arguments: object) -> dict:

@@ -13,6 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import psutil
+from tables import with_interval
 
 
 def tree_memory(root: psutil.Process) -> int:
@@ -45,8 +46,7 @@ def main(arguments: list[str]) -> None:
     )
     print(f"\n{seconds / 60:.1f} minutes, {peak / 1e9:.1f} GB at the peak")
     for metric, score in report["chosen"]["scores"].items():
-        low, value, high = (100 * score[key] for key in ("low", "value", "high"))
-        print(f"{metric:12} {value:.1f} ({low:.1f} to {high:.1f})")
+        print(f"{metric:12} {with_interval(score)}")
     print(f"calibration error {report['calibration_error']:.3f}")
 
 

@@ -1,6 +1,6 @@
 """Requests a second and latency: both shipped configurations, the library, and Infinity.
 
-    python benchmarks/serving_speed.py ABC DAIR --infinity PEER_ENV/bin/infinity_emb
+    python benchmarks/serving_speed.py ABC DAIR/test.txt --infinity PEER_ENV/bin/infinity_emb
 
 Each request is one test text, and nothing is cached. Infinity serves the ensemble's members, which
 must be encoders, and a client asks all of them at once. Install it in an environment of its own:

@@ -1,6 +1,6 @@
 """Ten minutes of checked load on serve/config.yaml, with a replica killed and a rollout.
 
-    python benchmarks/soak.py OLD_MODEL NEW_MODEL DAIR
+    python benchmarks/soak.py OLD_MODEL NEW_MODEL DAIR/test.txt
 
 Every reply is compared with the library's scores for the model that it names. A member's replica
 is killed after a fifth of the time, and the new model is deployed after two fifths.

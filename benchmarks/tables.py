@@ -1,9 +1,12 @@
 """Tables in the form that docs/benchmarks.md has them."""
 
+from emoray.evaluation.bootstrap import Interval
+from emoray.evaluation.wording import percent, span
+
 
 def with_interval(score: dict) -> str:
-    low, value, high = (100 * score[key] for key in ("low", "value", "high"))
-    return f"{value:.1f} ({low:.1f}–{high:.1f})"
+    interval = Interval(**score)
+    return f"{percent(interval.value)} ({span(interval)})"
 
 
 def print_table(header: list[str], rows: list[list[str]]) -> None:
