@@ -1,6 +1,7 @@
 """Score language models, prompted and with LoRA. Takes the options of `emoray baselines`.
 
-ray job submit --working-dir . -- python ray_jobs/baselines.py DATA --out s3://bucket/run
+    ray job submit --runtime-env ray_jobs/runtime_env.yaml --working-dir . -- \
+        python ray_jobs/baselines.py DATA --out s3://bucket/run
 """
 
 from emoray.cli.job import run_as_job

@@ -1,6 +1,7 @@
 """The whole study: five encoders and five language models at once, ending in one report.
 
-ray job submit --working-dir . -- python ray_jobs/study.py DATA --out s3://bucket/run
+    ray job submit --runtime-env ray_jobs/runtime_env.yaml --working-dir . -- \
+        python ray_jobs/study.py DATA --out s3://bucket/run
 """
 
 from emoray.cli.job import run_as_job

@@ -1,6 +1,7 @@
 """Train an ensemble. Takes the options of `emoray train`.
 
-ray job submit --working-dir . -- python ray_jobs/train.py DATA --out s3://bucket/run
+    ray job submit --runtime-env ray_jobs/runtime_env.yaml --working-dir . -- \
+        python ray_jobs/train.py DATA --out s3://bucket/run
 """
 
 from emoray.cli.job import run_as_job

@@ -37,7 +37,7 @@ AllSubsets = Annotated[
 ]
 Address = Annotated[
     str | None,
-    Option(metavar="RAY_ADDRESS", help="A Ray cluster. By default, a private local one."),
+    Option(metavar="RAY_ADDRESS", help="A Ray cluster. By default $RAY_ADDRESS, or a private one."),
 ]
 MaxLoss = Annotated[
     float | None,

@@ -1,4 +1,4 @@
-# Small members that err differently: the best score for half an hour on 2 cores.
+# Small members that err differently: the best score that a laptop gives while you wait.
 student: auto
 training:
   epochs: 2
