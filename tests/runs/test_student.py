@@ -104,26 +104,38 @@ def test_unlabelled_texts_retrain_only_the_student_and_stay_out_of_the_folder(
         distilled.train(DATA, out, base_model, unlabelled=file)
 
 
-def test_unlabelled_data_is_read_by_its_own_columns_and_never_from_a_test_split(tmp_path):
-    def write(name, lines):
-        (tmp_path / name).parent.mkdir(exist_ok=True)
-        (tmp_path / name).write_text("\n".join(lines))
-        return tmp_path / name
+ZEBRAS = [f"the zebra came by {number} times today" for number in range(9)]
 
-    texts = [f"the zebra came by {number} times today" for number in range(9)]
-    labelled = write("data.csv", ["label,body", *(f"{n % 2},so glad of {n}" for n in range(40))])
-    write("more/train.csv", ["text,date", *(f"{text},2024-01-02" for text in texts)])
-    more = write("more/test.csv", ["text,date", "a text kept for scoring,2024-01-02"]).parent
-    request = check_request(labelled, tmp_path / "run", {"unlabelled": more, "text_column": 2})
-    assert sorted(request.unlabelled) == texts
-    assert "For the student: Took texts from column 'text'." in request.dataset.notes
+
+@pytest.mark.parametrize(
+    ("header", "column", "name", "more"),
+    [
+        ("label,body\n", 2, "train.csv", "text,date\n|{},2024-01-02\n"),
+        ("", 2, "train.csv", "text,date\n|{},2024-01-02\n"),
+        ("", 2, "train.csv", "|a much longer text stands here before the one that counts,{}\n"),
+        ("", 2, "train.txt", "|{}\n"),
+        ("label,inhalt\n", "inhalt", "train.txt", "nr,inhalt\n|7,{}\n"),
+    ],
+)
+def test_unlabelled_texts_come_from_the_right_column_and_never_from_a_test_split(
+    header, column, name, more, tmp_path
+):
+    labelled, folder = tmp_path / "data.csv", tmp_path / "more"
+    labelled.write_text(header + "".join(f"{n % 2},we are so glad of {n}\n" for n in range(40)))
+    head, row = more.split("|")
+    folder.mkdir()
+    (folder / name).write_text(head + "".join(map(row.format, ZEBRAS)))
+    (folder / name.replace("train", "test")).write_text(head + row.format("kept for scoring"))
+    options = {"unlabelled": folder, "text_column": column}
+    assert sorted(check_request(labelled, tmp_path / "run", options).unlabelled) == ZEBRAS
 
 
 def test_combine_keeps_the_latest_way_of_reading_files(out, base_model):
-    conventions = Conventions(label_ids={"1": DATA.labels[0]})
-    distilled.train(replace(DATA, conventions=conventions), out, base_model)
+    conventions, notes = Conventions(label_ids={"1": DATA.labels[0]}), ["A new note."]
+    distilled.train(replace(DATA, conventions=conventions, notes=notes), out, base_model)
     combine(out)
     assert emoray.load(out).manifest.conventions == conventions
+    assert report_of(out)["data"]["notes"] == notes
 
 
 def test_a_failed_student_costs_neither_the_model_nor_the_lessons(out, base_model):

@@ -32,8 +32,12 @@ def is_uri(location: str) -> bool:
     return re.match(r"[A-Za-z][\w+]+://", location) is not None
 
 
-def holds_keys(uri: str) -> bool:
-    return _KEYS.search(uri) is not None
+def refuse_keys(uri: str) -> None:
+    if _KEYS.search(uri):
+        raise UserError(
+            "Take the keys out of the URI, where logs would show them. "
+            "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."
+        )
 
 
 @contextmanager

@@ -47,6 +47,7 @@ class Texts:
                     f"{table.name} has the columns {quoted(table.columns)}, and {first.name} has "
                     f"{quoted(first.columns)}. Give one file at a time."
                 )
+        self.has_header = first.has_header
         self._text_column = _text_column(first, conventions.complete(options, first.header))
         self.notes = [note for table in self._tables for note in table.notes]
         if len(first.columns) > 1 and not options.text_column:

@@ -28,7 +28,7 @@ from emoray.runs.disk import link_tree
 from emoray.runs.folder import RunFolder
 from emoray.runs.jobs import fold_rows
 from emoray.runs.report_files import replacing_report
-from emoray.runs.stored import save_dataset
+from emoray.runs.stored import ABOUT_FILE, about_dataset, save_dataset
 from emoray.runs.trials import stored_trials
 
 
@@ -154,7 +154,10 @@ class Assembly:
         return manifest
 
     def _store(self, manifest: Manifest) -> None:
-        if not (self.folder.stored / manifest.data_fingerprint).exists():
+        if (stored := self.folder.stored / manifest.data_fingerprint).exists():
+            # The same rows may have come with other notes.
+            self.folder.write(stored / ABOUT_FILE, about_dataset(self.dataset))
+        else:
             with self.folder.storing(manifest.data_fingerprint) as place:
                 save_dataset(self.dataset, place)
         self.contents.store(self.folder, manifest)

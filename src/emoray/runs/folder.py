@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 from pyarrow.fs import LocalFileSystem
 
 from emoray.data import objects
-from emoray.data.storage import holds_keys, is_uri, locate
+from emoray.data.storage import is_uri, locate, refuse_keys
 from emoray.errors import UserError
 from emoray.model.location import (
     PREVIOUS_MODEL_FOLDER,
@@ -34,11 +34,7 @@ from emoray.training.result import MEMBER_FOLDER, Result
 
 class RunFolder(RunPaths):
     def __init__(self, path: str | Path) -> None:
-        if holds_keys(str(path)):
-            raise UserError(
-                "Take the keys out of the URI, where logs would show them. "
-                "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."
-            )
+        refuse_keys(str(path))
         place = locate(path)
         self._mirror = None if isinstance(place.filesystem, LocalFileSystem) else Mirror(place)
         if self._mirror:
@@ -56,6 +52,7 @@ class RunFolder(RunPaths):
             model = find_model_folder(path)
             # A copy that lies beside a run's model is no part of that run.
             return cls(model.parent if model_folder_in(model.parent) == model else model)
+        refuse_keys(str(path))
         place = locate(path)
         if remote_model_in(place) is None:
             raise no_model_in(place.name)

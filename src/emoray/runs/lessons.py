@@ -4,6 +4,7 @@ import hashlib
 import heapq
 import json
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -25,14 +26,16 @@ _FILE = "scores.safetensors"
 
 
 def open_unlabelled(source: Any, options: ReadOptions, dataset: Dataset) -> Texts:
-    # The options describe the labelled data, whose layout this file need not share.
-    own = ReadOptions(encoding=options.encoding)
-    try:
-        return Texts(source, own, dataset.conventions, "train")
-    except UserError:
-        if not options.text_column:
-            raise
-    return Texts(source, own.model_copy(update={"text_column": options.text_column}), split="train")
+    """The options describe the labelled data, and hold only for a file that is laid out alike."""
+    conventions = dataset.conventions
+    column = options.text_column and (conventions.text_column or options.text_column)
+    by_position = column and not conventions.text_column
+    with suppress(UserError):
+        alike = ReadOptions(text_column=column, encoding=options.encoding)
+        texts = Texts(source, alike, conventions, "train")
+        if not (by_position and texts.has_header):
+            return texts
+    return Texts(source, ReadOptions(), conventions, "train")
 
 
 def pick_unlabelled(unlabelled: Texts, dataset: Dataset, most: int) -> list[str]:

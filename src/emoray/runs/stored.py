@@ -13,19 +13,24 @@ from emoray.model.model import Model
 from emoray.run_layout import STORED_FOLDER
 from emoray.tasks import TASKS
 
+ABOUT_FILE = "dataset.json"
+
 
 def save_dataset(dataset: Dataset, folder: Path) -> None:
     for name, split in dataset.splits.items():
         flags = pa.array(map(bytes, np.packbits(split.targets, axis=1)), pa.binary())
         table = pa.table({"text": pa.array(split.texts, pa.large_string()), "flags": flags})
         parquet.write_table(table, folder / f"{name}.parquet")
-    about = {"task": dataset.task.name, "labels": dataset.labels, "notes": dataset.notes}
-    (folder / "dataset.json").write_text(json.dumps(about))
+    (folder / ABOUT_FILE).write_text(about_dataset(dataset))
+
+
+def about_dataset(dataset: Dataset) -> str:
+    return json.dumps({"task": dataset.task.name, "labels": dataset.labels, "notes": dataset.notes})
 
 
 def read_dataset(folder: Path, conventions: Conventions) -> Dataset:
     """`conventions` are not stored here, since files that differ can give the same data set."""
-    about = json.loads((folder / "dataset.json").read_bytes())
+    about = json.loads((folder / ABOUT_FILE).read_bytes())
     labels, splits = about["labels"], []
     for name in SPLIT_NAMES:
         table = parquet.ParquetFile(folder / f"{name}.parquet").read()
