@@ -12,7 +12,7 @@ from typing import Any
 from unittest import mock
 
 import ray
-from ray._private import ray_constants, services
+from ray._private import accelerators, ray_constants, services
 
 from emoray.cluster.credentials import lend_credentials
 from emoray.cluster.ray_log import ray_output_to
@@ -94,11 +94,22 @@ def _private_ray(options: dict[str, Any]) -> Iterator[None]:
                 "local",
                 include_dashboard=False,
                 _temp_dir=scratch,
+                num_gpus=0 if _has_unusable_gpu() else None,
                 **options,
             )
             yield
         finally:
             ray.shutdown()
+
+
+def _has_unusable_gpu() -> bool:
+    """Ray also counts Apple's GPUs, and those that this torch or its driver cannot use."""
+    gpus = accelerators.get_accelerator_manager_for_resource("GPU")
+    if not (gpus and gpus.get_current_node_num_accelerators()):
+        return False
+    import torch
+
+    return not torch.cuda.is_available()
 
 
 @cache
