@@ -114,6 +114,13 @@ def test_a_folder_with_no_tokenizer_is_refused(base_model, tmp_path):
         run(tiny.job(str(base)), tmp_path / "out")
 
 
+def test_weights_that_are_only_a_git_lfs_pointer_are_refused(base_model, tmp_path):
+    base = shutil.copytree(base_model(), tmp_path / "base")
+    (base / "model.safetensors").write_text("version 1\noid sha256:0\nsize 90868376\n")
+    with pytest.raises(UserError, match="does not load"):
+        run(tiny.job(str(base)), tmp_path / "out")
+
+
 def test_the_linear_member_keeps_none_of_the_words(tmp_path):
     run(tiny.job("linear"), tmp_path)
     saved = b"".join(file.read_bytes() for file in (tmp_path / "member").iterdir())

@@ -41,6 +41,18 @@ def test_parameters_are_counted_from_the_config(family):
     assert counted == pytest.approx(model.num_parameters(), rel=0.03)
 
 
+@pytest.mark.parametrize("family", ["gemma2", "gemma3", "qwen3_moe", "mixtral"])
+def test_gated_nested_and_expert_models_are_counted_at_full_size(family):
+    import torch
+    from transformers import AutoConfig, AutoModelForCausalLM
+
+    config = AutoConfig.for_model(family)
+    with torch.device("meta"):
+        model = AutoModelForCausalLM.from_config(config)
+    counted = count_parameters(BaseModel(family, "", True, config.to_dict()))
+    assert counted == pytest.approx(model.num_parameters(), rel=0.05)
+
+
 @pytest.mark.parametrize(
     ("config", "gpus", "gigabytes", "workers", "stage", "offload", "checkpointing"),
     [
@@ -75,16 +87,11 @@ def test_the_users_choices_stand_or_are_refused():
 @pytest.mark.parametrize("kind", ["lora", "prompt"])
 def test_a_model_that_a_laptop_cannot_hold_is_refused(kind):
     with pytest.raises(UserError, match=r"maker/large is too big: its 7\.2B .* smaller model"):
-        needs(job(MISTRAL, kind), Machines(0, None, 16 * GB))
-
-
-def test_an_unknown_gpu_is_no_ground_to_refuse():
-    wide = job(MISTRAL | {"num_hidden_layers": 80}, lora={"zero_stage": 2})
-    assert needs(wide, Machines(2, None, 256 * GB)).workers == 2
+        needs(job(MISTRAL, kind), Machines(0, 0, 16 * GB))
 
 
 def test_cpu_workers_share_their_nodes_memory():
     several = job(QWEN, workers=4, lora={"zero_stage": 2})
     with pytest.raises(UserError, match="each of 4 workers"):
-        needs(several, Machines(0, None, 24 * GB, (24 * GB,)))
-    assert needs(several, Machines(0, None, 24 * GB, (24 * GB,) * 2)).memory <= 12 * GB
+        needs(several, Machines(0, 0, 24 * GB, (24 * GB,)))
+    assert needs(several, Machines(0, 0, 24 * GB, (24 * GB,) * 2)).memory <= 12 * GB

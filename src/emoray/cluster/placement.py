@@ -72,7 +72,7 @@ def _least(job: Job, nodes: Sequence[Hardware]) -> Placement:
     elif member.kind in _LANGUAGE_MODELS:
         all_gpus = int(total(nodes).gpus) if gpus else 0
         memories = tuple(node.memory for node in nodes)
-        machines = Machines(all_gpus, smallest_gpu or None, most_memory, memories)
+        machines = Machines(all_gpus, smallest_gpu, most_memory, memories)
         need = needs(job, machines)
         workers, memory, gpu_memory = need.workers, need.memory, need.gpu_memory
     else:

@@ -32,20 +32,26 @@ class BaseModel:
     def record_in(self, folder: Path) -> None:
         (folder / BASE_FILE).write_text(json.dumps(asdict(self), indent=2))
 
-    def _size(self, *names: str, default: int) -> int:
-        return int(next((self.config[n] for n in names if self.config.get(n)), default))
+    @property
+    def text_config(self) -> dict[str, Any]:
+        """A model that also reads images keeps its language model's sizes a level down."""
+        return self.config | (self.config.get("text_config") or {})
+
+    def size(self, *names: str, default: int) -> int:
+        """The first of these that the config sets, as families name them differently."""
+        return int(next(filter(None, map(self.text_config.get, names)), default))
 
     @property
     def width(self) -> int:
-        return self._size("hidden_size", "dim", "d_model", "n_embd", default=768)
+        return self.size("hidden_size", "dim", "d_model", "n_embd", default=768)
 
     @property
     def layers(self) -> int:
-        return self._size("num_hidden_layers", "n_layers", "n_layer", "num_layers", default=12)
+        return self.size("num_hidden_layers", "n_layers", "n_layer", "num_layers", default=12)
 
     @property
     def vocabulary(self) -> int:
-        return self._size("vocab_size", default=0)
+        return self.size("vocab_size", default=0)
 
     @property
     def identity(self) -> list[str]:

@@ -65,7 +65,8 @@ def _checked_base(member: MemberConfig) -> BaseModel:
 
 
 def _is_large_decoder(base: BaseModel) -> bool:
-    is_decoder = any(name.endswith("CausalLM") for name in base.config.get("architectures") or ())
+    architectures = base.config.get("architectures") or ()
+    is_decoder = "text_config" in base.config or any(a.endswith("CausalLM") for a in architectures)
     return is_decoder and count_parameters(base) > _MOST_DECODER_PARAMETERS_TO_TRAIN
 
 

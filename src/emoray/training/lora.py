@@ -18,7 +18,7 @@ from emoray.errors import UserError
 from emoray.members.packing import decoder_network
 from emoray.members.tokenizer import Tokenizer
 from emoray.training import zero
-from emoray.training.encoder import open_classifier
+from emoray.training.classifier import open_classifier
 from emoray.training.engine import Engine, TorchEngine, reduced_dtype
 from emoray.training.job import Job
 from emoray.training.loop import Loop

@@ -12,7 +12,6 @@ from emoray.training.job import Job
 _GIGABYTE = 2**30
 _PROCESS_BYTES = 1.5 * _GIGABYTE
 _USABLE_SHARE = 0.92
-_ASSUMED_GPU_BYTES = 24 * _GIGABYTE
 _PARAMETERS_PER_WORKER = 2e9
 # What one layer keeps for the backward pass, for each token, in multiples of the width.
 _ACTIVATIONS_PER_LAYER = 40
@@ -23,8 +22,8 @@ _BYTES_PER_TRAINED_PARAMETER = 22
 @dataclass(frozen=True)
 class Machines:
     gpus: int
-    gpu_memory: float | None
-    """Bytes on one GPU, if known."""
+    gpu_memory: float
+    """Bytes on one GPU."""
     memory: float
     """Bytes on the largest node."""
     nodes: tuple[float, ...] = ()
@@ -55,13 +54,14 @@ class Layout:
 
 def count_parameters(base: BaseModel) -> int:
     """Within a few percent for the usual decoders."""
-    config, width = base.config, base.width
+    config, width = base.text_config, base.width
     heads = config.get("num_attention_heads") or 1
     shared_heads = 1 if config.get("multi_query") else config.get("num_key_value_heads") or heads
     attention = 2 * width * (config.get("head_dim") or width // heads) * (heads + shared_heads)
-    matrices = 3 if config.get("hidden_act") == "silu" else 2
-    experts = config.get("num_local_experts") or 1
-    feed_forward = experts * matrices * width * (config.get("intermediate_size") or 4 * width)
+    is_gated = config.get("hidden_act") == "silu" or "gemma" in config.get("model_type", "")
+    experts = base.size("num_local_experts", "num_experts", "n_routed_experts", default=1)
+    inner = base.size("moe_intermediate_size", "intermediate_size", default=4 * width)
+    feed_forward = experts * (3 if is_gated else 2) * width * inner
     embeddings = base.vocabulary * width * (1 if config.get("tie_word_embeddings", True) else 2)
     return int(base.layers * (attention + feed_forward) + embeddings)
 
@@ -71,7 +71,7 @@ def needs(job: Job, machines: Machines) -> Needs:
     assert job.base is not None
     # Scoring takes the whole model, in fp32 on a CPU. What a GPU cannot hold stays in the host.
     whole = _PROCESS_BYTES + count_parameters(job.base) * (2 if machines.gpus else 4)
-    gpu_memory = (machines.gpu_memory or _ASSUMED_GPU_BYTES) if machines.gpus else 0
+    gpu_memory = machines.gpu_memory if machines.gpus else 0
     if whole > machines.memory + gpu_memory * _USABLE_SHARE:
         raise _too_big(job, machines, whole)
     if job.member.kind == "prompt":
@@ -88,16 +88,13 @@ def choose_layout(job: Job, machines: Machines, workers: int | None = None) -> L
     for layout in _layouts(job, machines, workers):
         if machines.gpus:
             share = job.member.gpus or 1
-            room = (machines.gpu_memory or _ASSUMED_GPU_BYTES) * share * _USABLE_SHARE
+            room = machines.gpu_memory * share * _USABLE_SHARE
         else:
             room = machines.memory_for_each(layout.workers)
         needed = _device_bytes(job, layout, machines)
         if needed <= room:
             return layout
         smallest = min(smallest, needed)
-    if machines.gpus and machines.gpu_memory is None:
-        # A guess is no ground to refuse. The workers look at their real GPUs.
-        return layout
     raise _too_big(job, machines, smallest, layout.workers)
 
 
@@ -149,8 +146,10 @@ def _too_big(job: Job, machines: Machines, needed: float, workers: int = 1) -> U
     assert job.base is not None
     have = f"{machines.memory / _GIGABYTE:.0f} GB of memory and no GPU"
     if machines.gpus:
-        each = f" of {machines.gpu_memory / _GIGABYTE:.0f} GB" if machines.gpu_memory else ""
-        have = f"{machines.gpus} GPU(s){each} and {machines.memory / _GIGABYTE:.0f} GB of memory"
+        each = f"{machines.gpu_memory / _GIGABYTE:.0f} GB"
+        have = (
+            f"{machines.gpus} GPU(s) of {each} and {machines.memory / _GIGABYTE:.0f} GB of memory"
+        )
     whom = f"each of {workers} workers" if workers > 1 else "a worker"
     return UserError(
         f"{job.member.model} is too big: its {count_parameters(job.base) / 1e9:.1f}B parameters "

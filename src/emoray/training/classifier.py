@@ -1,0 +1,64 @@
+"""A base model with a new head, cut and set up as a job says."""
+
+from typing import Any
+
+import torch
+from safetensors import SafetensorError
+
+from emoray.errors import UserError
+from emoray.members.pretrained import quiet_transformers
+from emoray.training.job import Job
+
+
+def open_classifier(job: Job, dtype: torch.dtype) -> tuple[Any, Any]:
+    """Load the job's base model with a new head, and its tokenizer."""
+    assert job.base is not None
+    transformers, loading = quiet_transformers(), job.base.loading
+    torch.manual_seed(job.seed)
+    try:
+        tokenizer = transformers.AutoTokenizer.from_pretrained(**loading)
+        config = transformers.AutoConfig.from_pretrained(**loading)
+        _adapt(job, config, tokenizer)
+        model = transformers.AutoModelForSequenceClassification.from_pretrained(
+            **loading, config=config, dtype=dtype, ignore_mismatched_sizes=True
+        )
+    except (ValueError, SafetensorError) as error:
+        reason = str(error).strip().splitlines()[0]
+        raise UserError(f"{job.member.model} does not load as a classifier: {reason}") from error
+    _start_from_label_shares(job, model)
+    return model, tokenizer
+
+
+def _start_from_label_shares(job: Job, model: Any) -> None:
+    """Else the first steps go to learning that most labels are rare, and spoil the features."""
+    head = [module for module in model.modules() if isinstance(module, torch.nn.Linear)][-1]
+    if head.bias is not None and head.bias.shape == (len(job.labels),):
+        shares = (job.train.targets.sum(axis=0) + 1) / (len(job.train) + 2)
+        head.bias.data.copy_(torch.from_numpy(job.task.to_logits(shares)))
+
+
+def _adapt(job: Job, config: Any, tokenizer: Any) -> None:
+    member = job.member
+    if len(tokenizer) <= len(tokenizer.all_special_tokens):
+        raise ValueError("it has no tokenizer files")
+    config.id2label = dict(enumerate(job.labels))
+    config.label2id = {label: index for index, label in enumerate(job.labels)}
+    config.problem_type = job.task.problem_type
+    if member.layers:
+        config.num_hidden_layers = job.layers
+        if getattr(config, "layer_types", None):
+            config.layer_types = config.layer_types[: job.layers]
+    if member.dropout is not None:
+        for name, value in config.to_dict().items():
+            if ("dropout" in name or name.endswith("pdrop")) and isinstance(value, float):
+                setattr(config, name, member.dropout)
+
+    # An existing token serves as padding, so that the vocabulary keeps its size.
+    tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token or tokenizer.unk_token
+    tokenizer.padding_side = "right"
+    if getattr(config, "pad_token_id", None) is None:
+        config.pad_token_id = tokenizer.pad_token_id
+    # RoBERTa and its kin spend two positions on padding.
+    positions = getattr(config, "max_position_embeddings", 0) - 2
+    limits = member.max_length, tokenizer.model_max_length, positions
+    tokenizer.model_max_length = min(limit for limit in limits if limit > 0)
