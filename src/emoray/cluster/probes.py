@@ -39,7 +39,9 @@ def collective_communication(worker: Worker) -> None:
 
 def mixed_precision(worker: Worker) -> None:
     half = half_precision(torch.device(worker.device))
-    _train_and_reload("bert", worker, precision="fp16" if half == torch.float16 else "bf16")
+    precision = "fp16" if half == torch.float16 else "bf16"
+    # Without dropout, as in the presets, a GPU trains through its variable-length attention.
+    _train_and_reload("bert", worker, precision=precision, dropout=0)
 
 
 def adapter_reload(worker: Worker) -> None:
@@ -111,7 +113,8 @@ def _save_tiny_model(family: str, folder: Path) -> None:
         pad_token_id=0,
         hidden_size=32,
         intermediate_size=32,
-        num_hidden_layers=1,
+        # The last layer never takes the GPU's variable-length attention.
+        num_hidden_layers=2,
         num_attention_heads=4,
         initializer_range=0.1,
     )

@@ -30,7 +30,7 @@ from emoray.runs.view import ShowProgress
 _RETRIES = 2
 _DRIVER_ENVIRONMENT = {
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
-    "TUNE_WARN_EXCESSIVEEXPERIMENT_CHECKPOINT_SYNC_THRESHOLD_S": "0",
+    "TUNE_WARN_EXCESSIVE_EXPERIMENT_CHECKPOINT_SYNC_THRESHOLD_S": "0",
     # The director limits them; by default they would start one after the other.
     "TUNE_MAX_PENDING_TRIALS_PG": "1000",
 }

@@ -20,15 +20,18 @@ def load(folder: Path, device_name: str | None) -> NeuralMember:
     device, transformers = pick_device(device_name), quiet_transformers()
     from peft import PeftModel
 
+    placed = placed_on(device)
     # A CPU stays in fp32, where a text's scores do not depend on its batch.
     model = transformers.AutoModelForSequenceClassification.from_pretrained(
         **_base(folder).loading,
-        **placed_on(device),
+        **placed,
         config=transformers.AutoConfig.from_pretrained(folder),
         dtype=half_precision(device) if device.type == "cuda" else torch.float32,
         ignore_mismatched_sizes=True,
     )
-    adapted = PeftModel.from_pretrained(model, folder, torch_device=str(device))
+    # peft places a divided model anew, and would take every GPU and what room is left on it.
+    budget = placed.get("max_memory")
+    adapted = PeftModel.from_pretrained(model, folder, torch_device=str(device), max_memory=budget)
     model = adapted.merge_and_unload().eval().requires_grad_(False)
     network = decoder_network(model)
     # Other families may read a layer's weight themselves.

@@ -56,12 +56,14 @@ class NeuralMember:
         batches = under_budget(windows, token_budget(self.device))
         half = half_precision(self.device) if self.rough or self.device.type == "cuda" else None
 
-        def score(rows: np.ndarray) -> Tensor:
-            with torch.inference_mode(), torch.autocast(self.device.type, half, half is not None):
-                return self.network([windows[row] for row in rows])
+        def score(rows: np.ndarray, dtype: torch.dtype | None = half) -> Tensor:
+            with torch.inference_mode(), torch.autocast(self.device.type, dtype, dtype is not None):
+                logits = self.network([windows[row] for row in rows]).float()
+            overflowed = dtype == torch.float16 and not logits.isfinite().all()
+            return score(rows, None) if overflowed else logits
 
         on_cpu = self.device.type == "cpu"
         scored = side_by_side(score, batches) if on_cpu else list(map(score, batches))
-        in_order = torch.cat(scored).float().cpu().numpy()[np.concatenate(batches).argsort()]
+        in_order = torch.cat(scored).cpu().numpy()[np.concatenate(batches).argsort()]
         sums = np.add.reduceat(in_order, np.cumsum(counts) - counts)
         return (sums / counts[:, None]).astype(np.float32)

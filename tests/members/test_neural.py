@@ -1,0 +1,17 @@
+import numpy as np
+import torch
+
+from emoray.members import neural
+from emoray.members.tokenizer import Tokenizer
+
+
+def test_a_batch_that_overflows_fp16_is_scored_in_fp32(base_model, monkeypatch):
+    from transformers import AutoTokenizer
+
+    def network(texts):
+        return torch.full((len(texts), 2), 300.0) @ torch.full((2, 2), 300.0)
+
+    monkeypatch.setattr(neural, "half_precision", lambda device: torch.float16)
+    tokenizer = Tokenizer.of(AutoTokenizer.from_pretrained(base_model(), model_max_length=32))
+    member = neural.NeuralMember(network, tokenizer, torch.device("cpu"), rough=True)
+    assert np.array_equal(member.logits(["so happy"]), [[180_000, 180_000]])
