@@ -11,5 +11,5 @@ training:
   freeze_embeddings: true
 members:
   - {name: mbert, model: google-bert/bert-base-multilingual-cased}
-  - {name: xlm-roberta, model: FacebookAI/xlm-roberta-base}
+  - {name: minilm, model: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2, layers: null}
   - linear
