@@ -50,6 +50,12 @@ def test_splits_named_in_a_column(save):
     assert [split.texts for split in dataset.splits.values()] == [TEXTS[at::3] for at in range(3)]
 
 
+def test_a_subset_column_does_not_hide_the_split_column(save):
+    rows = [(*row, "news", ("train", "dev", "test")[at % 3]) for at, row in enumerate(ROWS)]
+    dataset = load_dataset(save(as_csv(rows, ("text", "label", "subset", "split"))))
+    assert dataset.test.texts == TEXTS[2::3]
+
+
 def test_rows_that_name_no_split_are_skipped(save):
     splits = ["train", "dev", "", "train", "train", "tset", "test", "train", "train"]
     rows = [(*row, split) for row, split in zip(ROWS, splits, strict=True)]

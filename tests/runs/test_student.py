@@ -3,6 +3,8 @@
 import json
 import shutil
 from dataclasses import replace
+from io import BytesIO, TextIOWrapper
+from itertools import cycle
 
 import numpy as np
 import pytest
@@ -113,6 +115,7 @@ ZEBRAS = [f"the zebra came by {number} times today" for number in range(9)]
         ("label,body\n", 2, "train.csv", "text,date\n|{},2024-01-02\n"),
         ("", 2, "train.csv", "text,date\n|{},2024-01-02\n"),
         ("", 2, "train.csv", "|a much longer text stands here before the one that counts,{}\n"),
+        ("label,body\n", 2, "train.csv", "|a much longer text stands here before the other,{}\n"),
         ("", 2, "train.txt", "|{}\n"),
         ("label,inhalt\n", "inhalt", "train.txt", "nr,inhalt\n|7,{}\n"),
     ],
@@ -127,6 +130,46 @@ def test_unlabelled_texts_come_from_the_right_column_and_never_from_a_test_split
     (folder / name).write_text(head + "".join(map(row.format, ZEBRAS)))
     (folder / name.replace("train", "test")).write_text(head + row.format("kept for scoring"))
     options = {"unlabelled": folder, "text_column": column}
+    assert sorted(check_request(labelled, tmp_path / "run", options).unlabelled) == ZEBRAS
+
+
+def test_unlabelled_rows_that_a_split_column_holds_out_are_left_out(tmp_path):
+    rows = [*zip(ZEBRAS, cycle(["train", "extra", ""])), ("for scoring", "Test"), ("also", "dev")]
+    file = tmp_path / "more.csv"
+    file.write_text("text,set,Split\n" + "".join(f"{text},zoo,{split}\n" for text, split in rows))
+    request = check_request(DATA, tmp_path / "run", {"unlabelled": file})
+    assert sorted(request.unlabelled) == ZEBRAS
+    assert "Left out 2 rows marked validation or test" in request.dataset.notes[-1]
+
+
+@pytest.fixture
+def labelled(tmp_path):
+    file = tmp_path / "data.csv"
+    file.write_text("label,body\n" + "".join(f"{n % 2},so glad of {n}\n" for n in range(40)))
+    return file
+
+
+def test_the_encoding_holds_for_unlabelled_texts_in_another_column(labelled, tmp_path):
+    texts = [f"le zèbre est passé {number} fois" for number in range(9)]
+    file = tmp_path / "more.txt"
+    file.write_text("\n".join(texts), encoding="mac_roman")
+    options = {"unlabelled": file, "text_column": 2, "encoding": "mac_roman"}
+    assert sorted(check_request(labelled, tmp_path / "run", options).unlabelled) == texts
+
+
+@pytest.mark.parametrize(
+    ("name", "message"), [("test.csv", "no train split"), ("train.csv", "head this one `text`")]
+)
+def test_unlabelled_data_that_would_need_a_guess_is_refused(name, message, labelled, tmp_path):
+    (folder := tmp_path / "more").mkdir()
+    (folder / name).write_text("title,content\n" + "".join(f"{z},{z} or so\n" for z in ZEBRAS))
+    with pytest.raises(UserError, match=message):
+        check_request(labelled, tmp_path / "run", {"unlabelled": folder, "text_column": 2})
+
+
+def test_piped_unlabelled_texts_need_not_have_the_labelled_column(labelled, tmp_path, monkeypatch):
+    monkeypatch.setattr("sys.stdin", TextIOWrapper(BytesIO("\n".join(ZEBRAS).encode())))
+    options = {"unlabelled": "-", "text_column": "body"}
     assert sorted(check_request(labelled, tmp_path / "run", options).unlabelled) == ZEBRAS
 
 

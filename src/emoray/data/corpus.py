@@ -14,7 +14,7 @@ from emoray.data.following import follow_columns
 from emoray.data.formats.table import Table
 from emoray.data.labels.naming import Naming, read_naming
 from emoray.data.labels.scheme import Scheme
-from emoray.data.names import split_named
+from emoray.data.names import split_column, split_named
 from emoray.data.options import ReadOptions
 from emoray.data.profiles import Profile
 from emoray.data.sheet import Sheet, load_sheet
@@ -135,7 +135,7 @@ def find_naming(source: Source, options: ReadOptions) -> Naming | None:
 def by_split_column(sheets: list[Sheet], *wanted: str) -> dict[str, list[Sheet]]:
     """Divide a lone table whose rows say which split they belong to, if one of those is wanted."""
     sheet = sheets[0]
-    column = next((n for n in sheet.columns if key(n) in ("split", "set", "subset")), None)
+    column = split_column(sheet.columns)
     cells = sheet.columns[column] if column and len(sheets) == 1 else []
     splits = {cell: split_named(str(cell)) for cell in set(cells)}
     others = [sheet.lines[row] for row, cell in enumerate(cells) if splits[cell] is None]

@@ -2,7 +2,10 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from functools import lru_cache
+
+from emoray.data.cells import key
 
 
 def _vocabulary(words: str) -> frozenset[str]:
@@ -77,6 +80,12 @@ def is_usual_name(cell: str) -> bool:
     if " " in cell and not all(_ends_in(word, _TEXT | _LABEL) for word in cell.split()):
         return False
     return names_text(cell) or names_label(cell) or cell.casefold() == "id"
+
+
+def split_column(columns: Iterable[str]) -> str | None:
+    """The column that may say which split each row belongs to."""
+    named = {key(name): name for name in columns}
+    return next((named[usual] for usual in ("split", "set", "subset") if usual in named), None)
 
 
 def split_named(name: str) -> str | None:

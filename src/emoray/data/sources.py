@@ -38,21 +38,27 @@ class Source:
     names_file: Location | None = None
 
     def tables(self, *preferred: str) -> list[Table]:
-        """Open the first of these splits that there is, or else the only one."""
+        """Open the first of these splits that there is. For scoring, the only one will do."""
         for split in preferred:
             if split in self.splits:
                 return self.splits[split]()
-        if len(self.splits) > 1:
+        if len(self.splits) > 1 or "train" in preferred:
             raise UserError(f"{self.name} has no {preferred[0]} split. Give one of its files.")
         return next(iter(self.splits.values()))()
 
 
+def located(source: Any) -> Any:
+    """The same source, in a form that opens more than once even if it is a pipe."""
+    is_stored = isinstance(source, str | PathLike) and not _hub_id(str(source))
+    return locate_input(str(source)) if is_stored else source
+
+
 def open_source(source: Any, options: ReadOptions, *, labelled: bool = True) -> Source:
-    if isinstance(source, str | PathLike):
-        text = str(source)
-        if hub := _hub_id(text):
-            return _from_hub_object(hub["id"], _download(hub["id"], hub["config"]))
-        return _from_storage(locate_input(text), options, labelled)
+    source = located(source)
+    if isinstance(source, Location):
+        return _from_storage(source, options, labelled)
+    if isinstance(source, str | PathLike) and (hub := _hub_id(str(source))):
+        return _from_hub_object(hub["id"], _download(hub["id"], hub["config"]))
     if _is_instance(source, "pandas", "DataFrame"):
         return Source("the DataFrame", {"train": lambda: [read_frame("the DataFrame", source)]})
     if _is_instance(source, "datasets", "Dataset", "DatasetDict"):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from types import NoneType
 from typing import Any
 
@@ -11,12 +12,13 @@ from emoray.data.cells import as_text
 from emoray.data.columns import choose_text
 from emoray.data.conventions import NO_CONVENTIONS, Conventions
 from emoray.data.formats.table import Block, Table
+from emoray.data.names import split_column, split_named
 from emoray.data.options import ReadOptions
 from emoray.data.profiles import Profile
 from emoray.data.sheet import as_cells
 from emoray.data.sources import open_source
 from emoray.data.spelling import json_column
-from emoray.data.wording import quoted
+from emoray.data.wording import counted, quoted
 from emoray.errors import UserError
 
 
@@ -63,6 +65,18 @@ class Texts:
             arrays = [_array(*pair) for pair in zip(block.columns, schema.types, strict=True)]
             columns = pa.Table.from_arrays(arrays, schema=schema)
             yield TextBatch([text if text.strip() else "" for text in texts], columns)
+
+    def trainable(self) -> Iterator[str]:
+        """The texts of the rows that no split column holds out. At the end, note the others."""
+        column, held_out = split_column(self._tables[0].columns), 0
+        for batch in self:
+            cells = batch.columns[column].to_pylist() if column else [""] * len(batch.texts)
+            kept = [split_named(str(cell)) in ("train", None) for cell in cells]
+            held_out += kept.count(False)
+            yield from filter(None, compress(batch.texts, kept))
+        if held_out:
+            rows = counted(held_out, "row")
+            self.notes.append(f"Left out {rows} marked validation or test in column {column!r}.")
 
     def count(self) -> int:
         return sum(len(block.lines) for block in self._blocks())

@@ -4,9 +4,8 @@ import hashlib
 import heapq
 import json
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +14,7 @@ from safetensors.numpy import load_file, save_file
 from emoray.data.cells import fold
 from emoray.data.dataset import Dataset
 from emoray.data.options import ReadOptions
+from emoray.data.sources import located
 from emoray.data.unlabelled import Texts
 from emoray.digests import digest
 from emoray.errors import UserError
@@ -26,23 +26,29 @@ _FILE = "scores.safetensors"
 
 
 def open_unlabelled(source: Any, options: ReadOptions, dataset: Dataset) -> Texts:
-    """The options describe the labelled data, and hold only for a file that is laid out alike."""
-    conventions = dataset.conventions
-    column = options.text_column and (conventions.text_column or options.text_column)
-    by_position = column and not conventions.text_column
-    with suppress(UserError):
-        alike = ReadOptions(text_column=column, encoding=options.encoding)
-        texts = Texts(source, alike, conventions, "train")
+    """The options describe the labelled data, so each holds here only if it fits."""
+    source, given, conventions = located(source), options.text_column, dataset.conventions
+    columns = dict.fromkeys([conventions.text_column or given, given, None] if given else [None])
+    for encoding, column in product(dict.fromkeys([options.encoding, None]), columns):
+        reading = ReadOptions(text_column=column, encoding=encoding)
+        try:
+            texts = Texts(source, reading, conventions, "train")
+        except UserError as error:
+            failure = str(error)
+            continue
+        by_position = column and column.isdecimal() and column != conventions.text_column
         if not (by_position and texts.has_header):
             return texts
-    return Texts(source, ReadOptions(), conventions, "train")
+    if "--text-column" in failure:
+        failure += " If that option must name another in the labelled data, head this one `text`."
+    raise UserError(failure)
 
 
 def pick_unlabelled(unlabelled: Texts, dataset: Dataset, most: int) -> list[str]:
     """Leave out held-out texts, on which the student would seem to agree better than it does."""
     held_out = set(map(fold, [*dataset.validation.texts, *dataset.test.texts]))
-    texts = (text for batch in unlabelled for text in batch.texts)
-    if kept := sample((text for text in texts if text and fold(text) not in held_out), most):
+    texts = (text for text in unlabelled.trainable() if fold(text) not in held_out)
+    if kept := sample(texts, most):
         return kept
     raise UserError("The unlabelled data has no texts, other than validation and test texts.")
 
