@@ -1,8 +1,11 @@
 import json
+import os
+import subprocess
 
 from typer.testing import CliRunner
 
 from emoray.cli.main import app
+from tests.commands import command
 from tests.data.samples import ROWS, TEXTS, as_csv
 
 
@@ -15,6 +18,13 @@ def inspect(*arguments):
 def write(path, content):
     path.write_text(content, encoding="utf-8")
     return path
+
+
+def test_a_terminal_that_lacks_a_character_gets_its_escape(tmp_path):
+    rows = [(text, label.replace("joy", "gaieté")) for text, label in ROWS]
+    arguments = command("inspect", write(tmp_path / "data.csv", as_csv(rows)))
+    shown = subprocess.check_output(arguments, env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert rb"gaiet\xe9" in shown and rb"\u2588" not in shown
 
 
 def test_json(tmp_path):

@@ -74,18 +74,21 @@ def _label_counts(summary: dict[str, Any]) -> Any:
     from rich.bar import Bar
     from rich.table import Table
 
+    from emoray.cli.output import stdout
+
     splits = summary["splits"] if len(summary["splits"]) > 1 else {}
     table = Table("Label", box=None, pad_edge=False)
     for heading in ("Rows", "Share", *map(str.capitalize, splits)):
         table.add_column(heading, justify="right")
     most = max(summary["labels"].values())
     for label, count in summary["labels"].items():
+        bar = Bar(most or 1, 0, count, width=_BAR_WIDTH, color="cyan")
         table.add_row(
             _printable(label),
             f"{count:,}",
             f"{count / summary['rows']:.1%}",
             *(f"{split['labels'][label]:,}" for split in splits.values()),
-            Bar(most or 1, 0, count, width=_BAR_WIDTH, color="cyan"),
+            "" if stdout.options.ascii_only else bar,
         )
     return table
 

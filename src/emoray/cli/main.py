@@ -2,6 +2,7 @@
 
 import signal
 import sys
+from io import TextIOWrapper
 from typing import Annotated
 
 import typer
@@ -48,6 +49,9 @@ def _options(
 def main() -> None:
     # So that `kill` cleans up as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if isinstance(sys.stdout, TextIOWrapper):
+        # A terminal's encoding may lack some characters of a user's texts.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except (UserError, TrainingError, OSError) as error:
