@@ -9,6 +9,7 @@ from pyarrow import fs
 
 from emoray.data import writing
 from emoray.data.loading import load_dataset
+from emoray.data.sources import fetched
 from emoray.data.storage import Location, locate
 from emoray.data.writing import table_writer
 from emoray.errors import UserError
@@ -163,6 +164,13 @@ def test_hub_ids(hub):
     assert hub == [("acme/moods", "split")]
     with pytest.raises(UserError, match=r"No such file.*not on the hub"):
         read("acme/other")
+
+
+def test_a_fetched_hub_data_set_is_not_loaded_again(hub):
+    source = fetched("acme/moods:split")
+    for _ in range(2):
+        check_hub_splits(read(source))
+    assert hub == [("acme/moods", "split")]
 
 
 @pytest.mark.parametrize(

@@ -47,18 +47,21 @@ class Source:
         return next(iter(self.splits.values()))()
 
 
-def located(source: Any) -> Any:
-    """The same source, in a form that opens more than once even if it is a pipe."""
-    is_stored = isinstance(source, str | PathLike) and not _hub_id(str(source))
-    return locate_input(str(source)) if is_stored else source
+def fetched(source: Any) -> Any:
+    """The same source, in a form that opens again without a second download or read of a pipe."""
+    if not isinstance(source, str | PathLike):
+        return source
+    if hub := _hub_id(str(source)):
+        return _from_hub_object(hub["id"], _download(hub["id"], hub["config"]))
+    return locate_input(str(source))
 
 
 def open_source(source: Any, options: ReadOptions, *, labelled: bool = True) -> Source:
-    source = located(source)
+    source = fetched(source)
+    if isinstance(source, Source):
+        return source
     if isinstance(source, Location):
         return _from_storage(source, options, labelled)
-    if isinstance(source, str | PathLike) and (hub := _hub_id(str(source))):
-        return _from_hub_object(hub["id"], _download(hub["id"], hub["config"]))
     if _is_instance(source, "pandas", "DataFrame"):
         return Source("the DataFrame", {"train": lambda: [read_frame("the DataFrame", source)]})
     if _is_instance(source, "datasets", "Dataset", "DatasetDict"):

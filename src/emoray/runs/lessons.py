@@ -14,7 +14,7 @@ from safetensors.numpy import load_file, save_file
 from emoray.data.cells import fold
 from emoray.data.dataset import Dataset
 from emoray.data.options import ReadOptions
-from emoray.data.sources import located
+from emoray.data.sources import fetched
 from emoray.data.unlabelled import Texts
 from emoray.digests import digest
 from emoray.errors import UserError
@@ -27,7 +27,7 @@ _FILE = "scores.safetensors"
 
 def open_unlabelled(source: Any, options: ReadOptions, dataset: Dataset) -> Texts:
     """The options describe the labelled data, so each holds here only if it fits."""
-    source, given, conventions = located(source), options.text_column, dataset.conventions
+    source, given, conventions = fetched(source), options.text_column, dataset.conventions
     columns = dict.fromkeys([conventions.text_column or given, given, None] if given else [None])
     for encoding, column in product(dict.fromkeys([options.encoding, None]), columns):
         reading = ReadOptions(text_column=column, encoding=encoding)
