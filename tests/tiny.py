@@ -109,6 +109,7 @@ def write_csv(path, count=300, multi_label=False, seed=0):
 
 
 def dataset(train=200, held_out=50, multi_label=False):
+    """With nothing held out, a run cross-validates."""
     made = rows(train + 2 * held_out, multi_label)
     whole = Split(
         [text for text, _ in made], np.array([[n in own for n in LABELS] for _, own in made])

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 KINDS = {
     "encoder": "emoray.members.encoder:Encoder",
     "linear": "emoray.members.linear:Linear",
+    "probe": "emoray.members.probe:FrozenProbe",
     "lora": "emoray.members.lora:Lora",
     "prompt": "emoray.members.prompt:Prompted",
 }
@@ -78,6 +79,10 @@ class MemberKind:
     fails_alone = False
     """Whether the other jobs still run if the hardware cannot hold this one."""
     trains_in_steps = False
+    cross_validates = False
+    """Whether its own `fit` gives out-of-fold logits for a job that has no validation rows."""
+    own_folds: int | None = None
+    """Takes the place of `cv_folds` for a kind whose folds cost next to nothing."""
     recipe: Mapping[str, Any] | None = None
     """Settings that take the place of a preset's `training`."""
     most_tokens_at_once: int | None = None
@@ -101,7 +106,8 @@ class MemberKind:
 
     def training_cost(self, job: Job) -> float:
         """In proportion to the training time."""
-        return job.layer_parameters * job.tokens_per_text * job.steps * job.member.batch_size
+        texts = job.steps * job.member.batch_size * max(1, job.folds - 1)
+        return job.layer_parameters * job.tokens_per_text * texts
 
     def scoring_cost(self, job: Job) -> float:
         """In proportion to the time that a text takes. Timings would differ from run to run."""

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from emoray.data.dataset import Split
-from emoray.data.splits import stratified_folds, stratified_split
+from emoray.data.splits import stratified_folds, stable_split
 from emoray.errors import UserError
 
 SHARES = (0.7, 0.15, 0.15)
@@ -18,29 +18,38 @@ def classes(counts):
     return distinct(np.repeat(np.eye(len(counts), dtype=bool), counts, axis=0))
 
 
-def test_classes_are_shared_in_proportion():
-    parts = stratified_split(classes([1000, 200, 20, 1]), SHARES, seed=0)
-    counts = [part.targets.sum(axis=0).tolist() for part in parts]
-    assert counts == [[700, 140, 14, 1], [150, 30, 3, 0], [150, 30, 3, 0]]
+def homes(split, seed=0):
+    parts = stable_split(split, SHARES, seed)
+    return {text: number for number, part in enumerate(parts) for text in part.texts}
 
 
-def test_many_small_classes_still_give_the_shares():
-    sizes = [len(part) for part in stratified_split(classes([3] * 200), SHARES, seed=0)]
-    assert sizes == pytest.approx([420, 90, 90], abs=2)
+def test_labels_are_shared_about_in_proportion():
+    parts = stable_split(classes([4000, 1000, 1]), SHARES, seed=0)
+    for part, share in zip(parts, SHARES, strict=True):
+        assert part.targets.sum(axis=0)[:2] / [4000, 1000] == pytest.approx(share, abs=0.035)
+    assert parts[0].targets[:, 2].any()
 
 
-def test_several_labels_are_each_shared_in_proportion():
+@given(st.integers(0, 1000))
+def test_adding_dropping_relabelling_and_reordering_move_no_other_row(seed):
+    random, whole = np.random.default_rng(seed), classes([150, 150, 100])
+    before, after = (whole.take(random.permutation(400)[:300]) for _ in range(2))
+    after.targets[:40] = np.roll(after.targets[:40], 1, axis=1)
+    old, new = homes(before, seed), homes(after, seed)
+    assert len(shared := old.keys() & new.keys()) >= 200
+    assert all(old[text] == new[text] for text in shared)
+
+
+def test_folds_share_several_labels_in_proportion():
     targets = np.random.default_rng(0).random((4000, 5)) < [0.5, 0.2, 0.05, 0.01, 0.005]
-    for part, share in zip(
-        stratified_split(distinct(targets), SHARES, seed=0), SHARES, strict=True
-    ):
-        assert part.targets.sum(axis=0) == pytest.approx(share * targets.sum(axis=0), abs=2)
-        assert len(part) == pytest.approx(share * 4000, rel=0.02)
+    folds = stratified_folds(distinct(targets), 4, seed=0)
+    for fold in range(4):
+        assert targets[folds == fold].sum(axis=0) == pytest.approx(targets.sum(axis=0) / 4, abs=2)
 
 
 def test_the_seed_decides():
     first, again, other = (
-        stratified_split(classes([50, 50]), SHARES, seed)[2].texts for seed in (1, 1, 2)
+        stable_split(classes([50, 50]), SHARES, seed)[2].texts for seed in (1, 1, 2)
     )
     assert first == again != other
 
@@ -48,7 +57,7 @@ def test_the_seed_decides():
 @pytest.mark.parametrize("seed", range(5))
 def test_a_text_with_very_many_copies_goes_to_training(seed):
     split = classes([500, 500])
-    train, *_ = stratified_split(
+    train, *_ = stable_split(
         Split(["Thanks!"] * 200 + split.texts[200:], split.targets), SHARES, seed
     )
     assert train.texts.count("Thanks!") == 200
@@ -72,7 +81,7 @@ def numbers(texts):
 
 @given(splits_with_copies(), st.integers(0, 9))
 def test_carving_loses_nothing_and_leaks_nothing(split, seed):
-    parts = stratified_split(split, SHARES, seed)
+    parts = stable_split(split, SHARES, seed)
     assert all(len(part) for part in parts)
     assert sorted(text for part in parts for text in part.texts) == sorted(split.texts)
     assert sum(len(numbers(part.texts)) for part in parts) == len(numbers(split.texts))
@@ -95,4 +104,4 @@ def test_folds_are_stratified():
 
 def test_too_few_texts():
     with pytest.raises(UserError, match="too few"):
-        stratified_split(classes([2, 1]), SHARES, seed=0)
+        stable_split(classes([2, 1]), SHARES, seed=0)

@@ -1,13 +1,19 @@
 import numpy as np
 import pytest
 
+from emoray.ensemble import selection
 from emoray.ensemble.combiners import COMBINERS
 from emoray.ensemble.fitting import cross_validate
 from emoray.ensemble.search import search
-from emoray.ensemble.selection import FEWEST_ROWS_TO_CHOOSE, choose
+from emoray.ensemble.selection import choose
 from emoray.evaluation.metrics import METRICS
 from emoray.tasks import MULTI_LABEL, SINGLE_LABEL
 from tests.ensemble.synthetic import draw, held_out, hold
+
+
+@pytest.fixture(autouse=True)
+def search_on_few_rows(monkeypatch):
+    monkeypatch.setattr(selection, "FEWEST_ROWS_TO_CHOOSE", 200)
 
 
 def auto(rows, metric="macro-f1"):
@@ -50,7 +56,7 @@ def test_auto_tries_every_combiner_and_one_forest(rows):
 
 def test_with_folds_the_one_forest_is_hyb_stack(task):
     rows = hold(task, *draw(task, 200, noises=[1]), folds=draw(task, 50, noises=[1], seed=1))
-    assert set(combiners_tried(rows)) == {"credibility", "linear-stacking", "hyb-stack"}
+    assert set(combiners_tried(rows)) == {"credibility", "blend", "linear-stacking", "hyb-stack"}
 
 
 def test_the_same_data_and_seed_give_the_same_choice(rows):
@@ -66,14 +72,6 @@ def test_auto_calibrates_even_credibility_but_naming_it_does_not(task):
     assert picked.calibration is not None
     assert choose(rows, "credibility", "macro-f1", 0).ensemble.calibration is None
     assert choose(rows, "credibility", "macro-f1", 0, calibrate=True).ensemble.calibration
-
-
-@pytest.mark.parametrize("count", [1, FEWEST_ROWS_TO_CHOOSE - 1])
-def test_with_little_data_auto_keeps_to_credibility(task, count):
-    choice = auto(held_out(task, count, noises=(0, 40)))
-    assert (choice.ensemble.combiner_name, choice.ensemble.members) == ("credibility", ["m0", "m1"])
-    assert choice.ensemble.calibration is None
-    assert f"at least {FEWEST_ROWS_TO_CHOOSE} validation rows" in choice.reason
 
 
 def test_hyb_stack_says_when_it_has_no_folds(rows):

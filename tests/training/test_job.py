@@ -10,7 +10,7 @@ from emoray.config.schema import Recipe
 from emoray.data.dataset import Split
 from emoray.tasks import MULTI_LABEL, SINGLE_LABEL
 from emoray.training import schedule
-from emoray.training.loop import class_weights
+from emoray.training.class_weights import class_weights
 from tests import tiny
 
 

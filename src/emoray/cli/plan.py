@@ -23,7 +23,7 @@ def print_plan(request: Request, jobs: Sequence[Job]) -> None:
     from emoray.evaluation.wording import whole
     from emoray.pipelines.dry_run import plan
 
-    for message in request.dataset.notes:
+    for message in request.notes:
         note(message)
     planned = plan(jobs, request.address)
     nodes = Counter((_node(node), node.running) for node in planned.nodes)

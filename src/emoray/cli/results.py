@@ -39,7 +39,7 @@ def print_report(report: Report, folder: RunFolder) -> None:
     usual: list[Metric] = ["macro-f1", "weighted-f1", "micro-f1"]
     metrics = list(dict.fromkeys([report.metric, *usual]))
     print_table(
-        [f"{report.split} split", "", *(METRIC_NAMES[metric] for metric in metrics), "texts/s"],
+        [f"{report.split} texts", "", *(METRIC_NAMES[metric] for metric in metrics), "texts/s"],
         [
             [
                 row.name,
@@ -108,4 +108,4 @@ def _print_baselines(report: BaseReport) -> None:
         if row.error:
             lines.append([row.name, "failed"])
     headers = [METRIC_NAMES[report.metric], "size", "trials", "training", "texts/s"]
-    print_table([f"{report.split} split", "", *headers], lines, words=2)
+    print_table([f"{report.split} texts", "", *headers], lines, words=2)

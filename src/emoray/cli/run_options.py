@@ -42,6 +42,10 @@ MaxLoss = Annotated[
 ]
 
 
+type Ask = Callable[..., Request]
+"""Gives the checked request. A command adds what is its own to the shared options."""
+
+
 def _request(
     data: reading.Data,
     out: Annotated[str, Option(metavar="DIR", help="The folder to write.")],
@@ -55,7 +59,7 @@ def _request(
         str | None,
         Option(
             metavar="NAME",
-            help="quick, balanced (the default), multilingual, five-encoders or hyb-stack.",
+            help="auto (the default), quick, balanced, multilingual, five-encoders or hyb-stack.",
         ),
     ] = None,
     config: Annotated[
@@ -66,7 +70,7 @@ def _request(
         Option(
             "--member",
             metavar="ID",
-            help="A hub id, a folder or 'linear', in place of the preset's members. Repeat it.",
+            help="A hub id, a folder, probe:ID or linear, in place of the preset's. Repeat it.",
         ),
     ] = None,
     epochs: Annotated[int | None, Option(metavar="N", help="For every member.")] = None,
@@ -80,7 +84,7 @@ def _request(
         bool | None,
         Option(
             "--student/--no-student",
-            help="Distil the ensemble into a tiny model. quick and balanced do if it helps.",
+            help="Distil the ensemble into a tiny model. By default, where it helps.",
         ),
     ] = None,
     unlabelled: Annotated[
@@ -98,15 +102,19 @@ def _request(
     task: reading.TaskName = None,
     header: reading.Header = None,
     encoding: reading.Encoding = None,
-) -> Request:
+) -> Ask:
     options: Any = {name: value for name, value in locals().items() if name not in ("data", "out")}
-    from emoray.pipelines.request import check_request
 
-    return check_request(data, out, options)
+    def ask(minutes: float | None = None, hold_out: bool = False) -> Request:
+        from emoray.pipelines.request import check_request
+
+        return check_request(data, out, options | {"minutes": minutes}, hold_out=hold_out)
+
+    return ask
 
 
 def with_run_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Turn a command's first parameter, a checked request, into the options that make one."""
+    """Turn a command's first parameter, an `Ask`, into the options that all runs share."""
     # `Request` is not imported yet, so that `--help` stays quick.
     signature = functools.partial(inspect.signature, annotation_format=Format.FORWARDREF)
     shared = signature(_request).parameters

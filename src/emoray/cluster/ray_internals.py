@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import ray
-from ray._private import accelerators, ray_constants, services, worker
+from ray._private import accelerators, ray_constants, services, utils, worker
 from ray._private.authentication import authentication_utils
 
 
@@ -68,10 +68,18 @@ def sending_worker_output_to(write: Callable[..., None]) -> AbstractContextManag
     return replaced(worker, "print_worker_logs", write)
 
 
-def sees_gpus() -> bool:
+def detected_cpus() -> int:
+    """Within a container's limit."""
+    return int(utils.get_num_cpus(override_docker_cpu_warning=True))
+
+
+def detected_gpus() -> int:
     """Ray also counts Apple's GPUs, and those that this torch or its driver cannot use."""
     gpus = accelerators.get_accelerator_manager_for_resource("GPU")
-    return bool(gpus and gpus.get_current_node_num_accelerators())
+    if not (count := gpus and gpus.get_current_node_num_accelerators()):
+        return 0
+    visible = gpus.get_current_process_visible_accelerator_ids()
+    return int(count if visible is None else min(count, len(visible)))
 
 
 def ray_is_private() -> bool:

@@ -14,6 +14,7 @@ import ray
 
 from emoray.cluster import ray_internals
 from emoray.cluster.credentials import lend_credentials
+from emoray.cluster.hardware import Hardware, cluster_nodes
 from emoray.cluster.ray_log import ray_output_to
 from emoray.cluster.scratch import remove_scratch_folders
 from emoray.errors import UserError
@@ -43,11 +44,29 @@ def ray_session(
         stack.enter_context(ray_internals.ignoring_uv())
         stack.enter_context(ray_output_to(log_file))
         if not ray.is_initialized():
-            address = address or os.environ.get("RAY_ADDRESS")
-            private = address in (None, "", "local")
-            stack.enter_context(_private_ray(local) if private else _cluster(str(address)))
+            cluster = _cluster_address(address)
+            stack.enter_context(_cluster(cluster) if cluster else _private_ray(local))
         stack.enter_context(lend_credentials())
         yield
+
+
+def nodes_at(address: str | None) -> list[Hardware]:
+    """Connect just to ask."""
+    with tempfile.TemporaryDirectory() as logs, ray_session(address, Path(logs, "ray.log")):
+        return cluster_nodes()
+
+
+def private_hardware(address: str | None) -> Hardware | None:
+    """What a private Ray would have, without starting it. None if the run will use another."""
+    if ray.is_initialized() or _cluster_address(address):
+        return None
+    gpus = 0 if _has_unusable_gpu() else ray_internals.detected_gpus()
+    return Hardware(ray_internals.detected_cpus(), gpus, psutil.virtual_memory().total)
+
+
+def _cluster_address(address: str | None) -> str | None:
+    address = address or os.environ.get("RAY_ADDRESS")
+    return None if address == "local" else address or None
 
 
 @contextmanager
@@ -112,7 +131,7 @@ def _end_stragglers(folder: str) -> None:
 
 
 def _has_unusable_gpu() -> bool:
-    if not ray_internals.sees_gpus():
+    if not ray_internals.detected_gpus():
         return False
     import torch
 

@@ -13,7 +13,8 @@ from emoray.config.schema import Recipe, RunConfig
 from emoray.errors import UserError
 from emoray.member_kinds import DEFAULT_KIND, KINDS, member_kind
 
-DEFAULT_PRESET = "balanced"
+PLANNED_PRESET = "auto"
+DEFAULT_PRESET = PLANNED_PRESET
 _PRESETS = resources.files("emoray") / "presets"
 _FILE_KEYS = [*RunConfig.model_fields, "preset", "training"]
 
@@ -28,12 +29,19 @@ def load_config(
     *,
     members: str | Path | Sequence[str | Path] = (),
     epochs: int | None = None,
+    few_rows: bool = False,
+    plan: Values | None = None,
     **run_settings: Any,
 ) -> RunConfig:
-    """Give the checked settings of a run. `run_settings` that are None are not set."""
-    own = dict(config) if isinstance(config, Mapping) else _read_file(config) if config else {}
-    _check_shape(own)
-    base = _read_preset(preset or own.get("preset") or DEFAULT_PRESET)
+    """Give the checked settings of a run. `run_settings` that are None are not set.
+
+    With `few_rows`, the preset's section of that name goes over the rest of it, as a `plan` does.
+    """
+    own = read_config(config)
+    base = _read_preset(preset_name(preset, own))
+    for_few_rows = base.pop("few_rows", {})
+    for layer in for_few_rows if few_rows else {}, plan or {}:
+        base |= {**layer, "training": overlay(base["training"], layer.get("training", {}))}
 
     # A user's general setting beats the preset's setting for one member, but not the user's own.
     listed = [members] if isinstance(members, str | Path) else members or own.get("members")
@@ -51,6 +59,16 @@ def load_config(
     run = {**base, **own, **without_none(run_settings)}
     run = {key: value for key, value in run.items() if key not in ("preset", "training")}
     return checked(RunConfig, {**run, "members": resolved})
+
+
+def read_config(config: str | Path | Values | None) -> dict[str, Any]:
+    own = dict(config) if isinstance(config, Mapping) else _read_file(config) if config else {}
+    _check_shape(own)
+    return own
+
+
+def preset_name(preset: str | None, own: Values) -> str:
+    return preset or own.get("preset") or DEFAULT_PRESET
 
 
 def _read_preset(name: str) -> dict[str, Any]:

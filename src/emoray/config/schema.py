@@ -2,7 +2,14 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
+from pydantic import (
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
 from pydantic_core import PydanticCustomError
 
 from emoray.config.language_models import BaselineSettings, LoraSettings, PromptSettings
@@ -69,8 +76,15 @@ class Recipe(Resources):
     freeze_embeddings: bool = False
     layers: PositiveInt | None = None
     """Keep only the first layers of the base model."""
-    evaluations_per_epoch: PositiveInt = 1
-    keep_best: Literal["macro-f1", "loss"] = "loss"
+    head: Literal["random", "probe"] = "random"
+    """An encoder's: the stock one on the first token, or a fitted probe on the tokens' mean."""
+    prefix: str | None = None
+    """Goes before each text. By default none, but for e5's own under a probe."""
+    cv_folds: int = Field(3, ge=2, le=20)
+    """Where the run cross-validates."""
+    evaluations_per_epoch: NonNegativeInt = 1
+    """With 0, there is one at the end."""
+    keep_best: Literal["macro-f1", "loss", "last"] = "loss"
     patience: PositiveInt | None = 3
     """Stop after this many epochs with no new best."""
     precision: Precision = "auto"
@@ -98,6 +112,8 @@ class RunConfig(Settings):
     combiner: Literal[*COMBINER_NAMES] = "auto"  # type: ignore[valid-type]
     metric: Metric = "macro-f1"
     folds: int | None = Field(None, ge=2, le=20)
+    cross_validate_below: NonNegativeInt = 0
+    """With fewer training rows, and no validation rows, none are held out."""
     seed: int = Field(0, ge=0, lt=2**32)
     all_subsets: bool = False
     student: bool | Literal["auto"] = False
@@ -107,6 +123,8 @@ class RunConfig(Settings):
     """The points of `metric`, and of micro F1, that the cascade may give up. With 0, no cascade."""
     baselines: BaselineSettings = BaselineSettings()
     tuning: TuningSettings = TuningSettings()
+    plan: tuple[str, ...] = ()
+    """Why these members, if emoray chose them. It is only shown."""
 
     @model_validator(mode="after")
     def _names_differ(self) -> Self:

@@ -1,6 +1,7 @@
 """Labelled texts, split and ready to train on."""
 
 import json
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -44,6 +45,30 @@ class Dataset:
     @property
     def splits(self) -> dict[str, Split]:
         return {name: getattr(self, name) for name in SPLIT_NAMES}
+
+    @property
+    def is_cross_validated(self) -> bool:
+        return not len(self.validation)
+
+    @property
+    def held_out(self) -> Split:
+        """The rows that choices are made on. If they are the training rows, it is out of fold."""
+        return self.train if self.is_cross_validated else self.validation
+
+    def has_the_rows_of(self, other: Dataset) -> bool:
+        """In whichever splits."""
+
+        def rows(dataset: Dataset) -> Counter[tuple[str, bytes]]:
+            splits = dataset.splits.values()
+            return Counter(
+                row for s in splits for row in zip(s.texts, map(bytes, s.targets), strict=True)
+            )
+
+        return (self.task.name, self.labels, rows(self)) == (
+            other.task.name,
+            other.labels,
+            rows(other),
+        )
 
     def fingerprint(self) -> str:
         splits = [split.fingerprint() for split in self.splits.values()]

@@ -1,4 +1,4 @@
-"""Seeded, stratified splits and folds that keep the copies of a text together."""
+"""Stable splits and stratified folds. Both keep the copies of a text together."""
 
 from collections.abc import Sequence
 
@@ -7,10 +7,13 @@ from numpy.typing import NDArray
 
 from emoray.data.cells import fold
 from emoray.data.dataset import Split
+from emoray.digests import digest
 from emoray.errors import UserError
 from emoray.tasks import Flags
 
 type Numbers = NDArray[np.intp]
+
+_COPIES_THAT_DO_NO_HARM = 10
 
 
 def copy_groups(texts: Sequence[str]) -> Numbers:
@@ -20,23 +23,29 @@ def copy_groups(texts: Sequence[str]) -> Numbers:
     return np.fromiter(groups, np.intp, len(texts))
 
 
-def stratified_folds(split: Split, folds: int, seed: int) -> Numbers:
-    """Give each row's fold, from 0."""
-    return _stratify(split, np.full(folds, 1 / folds), seed, first_sees_all=False)
+def stable_split(split: Split, shares: Sequence[float], seed: int) -> list[Split]:
+    """Divide a split by a hash of each text, so that no row moves when others come or change.
 
-
-def stratified_split(split: Split, shares: Sequence[float], seed: int) -> list[Split]:
-    """Divide a split. The first part, for training, gets every label, and no part is empty."""
-    parts = _stratify(split, np.array(shares), seed, first_sees_all=True)
-    return [split.take(np.flatnonzero(parts == part)) for part in range(len(shares))]
-
-
-def _stratify(split: Split, shares: np.ndarray, seed: int, first_sees_all: bool) -> Numbers:
-    """Iterative stratification (Sechidis et al. 2011), dealing out a whole label at a time.
-
-    The rarest label goes first, and each later one makes up for what the parts have of it already.
+    The exceptions: the first part, for training, gets every label, and no part is empty.
     """
-    random = np.random.default_rng(seed)
+    groups = copy_groups(split.texts)
+    firsts, sizes = np.unique(groups, return_index=True)[1], np.bincount(groups)
+    hashes = (digest(f"{seed} {fold(split.texts[row])}", digits=8) for row in firsts)
+    draws = np.fromiter((int(each, 16) / 16**8 for each in hashes), float, len(firsts))
+    part_of = np.searchsorted(np.cumsum(shares)[:-1], draws, side="right")
+    # A text with very many copies would swamp a small part.
+    part_of[sizes > max(_COPIES_THAT_DO_NO_HARM, min(shares) * len(split) / 4)] = 0
+    needed = _secure_labels(part_of, _groups_by_label(split.targets, groups))
+    _fill_empty_parts(part_of, len(shares), needed, np.random.default_rng(seed))
+    return [split.take(np.flatnonzero(part_of[groups] == part)) for part in range(len(shares))]
+
+
+def stratified_folds(split: Split, folds: int, seed: int) -> Numbers:
+    """Give each row's fold, from 0, by iterative stratification (Sechidis et al. 2011).
+
+    The rarest label goes first, and each later one makes up for what the folds have of it already.
+    """
+    random, shares = np.random.default_rng(seed), np.full(folds, 1 / folds)
     groups = copy_groups(split.texts)
     sizes = np.bincount(groups)
     part_of = np.full(len(sizes), -1)
@@ -51,9 +60,6 @@ def _stratify(split: Split, shares: np.ndarray, seed: int, first_sees_all: bool)
         have = np.bincount(parts[parts >= 0], minlength=len(shares))
         lacking = np.maximum(shares * len(members) - have, 0)
         quotas = _round(lacking * weights.sum() / lacking.sum(), shares * taken.sum() - taken)
-        if first_sees_all and not have[0] + quotas[0]:
-            quotas[quotas.argmax()] -= 1
-            quotas[0] += 1
         order = random.permutation(len(waiting))
         # A text with very many copies would swamp a small part, so those are dealt first.
         order = order[np.argsort(weights[order] <= max(1, quotas.min() / 4), kind="stable")]
@@ -61,8 +67,7 @@ def _stratify(split: Split, shares: np.ndarray, seed: int, first_sees_all: bool)
         part_of[waiting[order]] = np.searchsorted(np.cumsum(quotas), middles)
         taken += np.bincount(part_of[waiting], sizes[waiting], len(shares))
 
-    needed = _secure_labels(part_of, strata[:-1]) if first_sees_all else []
-    _fill_empty_parts(part_of, len(shares), needed, random)
+    _fill_empty_parts(part_of, folds, [], random)
     return part_of[groups]
 
 

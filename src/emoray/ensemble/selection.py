@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from emoray.ensemble.combiners import PLAIN, combiner_class, simplest_first
+from emoray.data.wording import listed
+from emoray.ensemble.combiners import CAUTIOUS, PLAIN, combiner_class, simplest_first
 from emoray.ensemble.ensemble import Ensemble
 from emoray.ensemble.fitting import Candidate, cross_validate, fit
 from emoray.ensemble.held_out import HeldOut
@@ -12,9 +13,11 @@ from emoray.ensemble.search import search
 from emoray.evaluation.metrics import Metric, resampled_scores, scores
 from emoray.tasks import Flags
 
-FEWEST_ROWS_TO_CHOOSE = 200
+FEWEST_ROWS_TO_CHOOSE = 1_500
+_FEWEST_ROWS_TO_DROP_MEMBERS = 50
 _RESAMPLES = 200
 _SMALLEST_BRIER_GAIN = 0.01
+_SMALLEST_GAIN_OF_A_MEMBER = 0.002
 
 
 @dataclass(frozen=True)
@@ -41,13 +44,33 @@ def choose(
         if one_sided:
             reason += _explain_thresholds(held_out, chosen.ensemble, metric, seed)
         calibrate = calibrate is not False
+    elif combiner == "auto":
+        chosen, calibrate = _useful_members(held_out, metric, seed), calibrate is not False
+        reason = _explain_useful_members(held_out, chosen)
     else:
-        name = PLAIN if combiner == "auto" else combiner
-        chosen = cross_validate(held_out, name, None, metric, seed)
-        reason = f"Used {_describe(chosen)}{_explain_no_search(held_out, combiner)}"
+        chosen = cross_validate(held_out, combiner, None, metric, seed)
+        reason = f"Used {_describe(chosen)}{_explain_as_asked(held_out, combiner)}"
     picked = chosen.ensemble
     ensemble = fit(held_out, picked.combiner_name, picked.members, metric, seed, calibrate)
     return Choice(ensemble, reason)
+
+
+def _useful_members(held_out: HeldOut, metric: Metric, seed: int) -> Candidate:
+    """Start with all. Dearest first, drop each without which the Brier score is no worse."""
+
+    def of(members: list[str]) -> Candidate:
+        name = CAUTIOUS if len(members) > 1 else PLAIN
+        return cross_validate(held_out, name, members, metric, seed)
+
+    chosen, costs = of(held_out.names), dict(zip(held_out.names, held_out.costs, strict=True))
+    if len(held_out.targets) < _FEWEST_ROWS_TO_DROP_MEMBERS:
+        return chosen
+    for name in sorted(costs, key=lambda name: -costs[name]):
+        others = [member for member in chosen.ensemble.members if member != name]
+        allowed = (1 + _SMALLEST_GAIN_OF_A_MEMBER) * chosen.squared_errors.mean()
+        if others and of(others).squared_errors.mean() <= allowed:
+            chosen = of(others)
+    return chosen
 
 
 def _simplest_good_one(held_out: HeldOut, candidates: list[Candidate], seed: int) -> Candidate:
@@ -122,12 +145,16 @@ def _explain_thresholds(held_out: HeldOut, chosen: Ensemble, metric: Metric, see
     )
 
 
-def _explain_no_search(held_out: HeldOut, asked: str) -> str:
-    if asked == "auto":
-        return (
-            f". Comparing combiners takes at least {FEWEST_ROWS_TO_CHOOSE} validation rows, "
-            f"and this run has {len(held_out.targets)}."
-        )
+def _explain_useful_members(held_out: HeldOut, chosen: Candidate) -> str:
+    dropped = [name for name in held_out.names if name not in chosen.ensemble.members]
+    without = f" Adding {listed(dropped)} gave no better probabilities." if dropped else ""
+    return (
+        f"Used {_describe(chosen)}.{without} Comparing combiners takes at least "
+        f"{FEWEST_ROWS_TO_CHOOSE:,} held-out rows, and this run has {len(held_out.targets):,}."
+    )
+
+
+def _explain_as_asked(held_out: HeldOut, asked: str) -> str:
     if held_out.fold_logits is None and (combiner := combiner_class(asked)).without_folds:
         return (
             f", as asked. The run has no folds, so {combiner.note_without_folds}. "

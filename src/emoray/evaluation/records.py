@@ -35,6 +35,8 @@ class MemberRecord(Record):
     texts_per_second: float
     device: str
     steps: int
+    folds: int = 0
+    """If it was cross-validated."""
     curve: list[CurvePoint]
 
 

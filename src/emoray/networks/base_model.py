@@ -16,6 +16,9 @@ from emoray.storage.cache import cache_folder
 BASE_FILE = "base.json"
 """In a LoRA member's folder, it says which model the adapter belongs on."""
 
+MEAN_POOLED = "last_layer_pools_mean"
+"""Set in the `config.json` of a member whose last layer only takes the mean of the tokens."""
+
 _WEIGHT_FILES = (
     "model.safetensors",
     "model.safetensors.index.json",
@@ -41,6 +44,12 @@ class BaseModel:
     def record_in(self, folder: Path) -> None:
         (folder / BASE_FILE).write_text(json.dumps(asdict(self), indent=2))
 
+    def file(self, name: str) -> Path | None:
+        """One of its files, downloaded if need be."""
+        if self.is_local:
+            return path if (path := Path(self.source, name)).is_file() else None
+        return _hub_file(self.source, name, self.revision, bool(why_unreachable(self.source, name)))
+
     @property
     def text_config(self) -> dict[str, Any]:
         """A model that also reads images keeps its language model's sizes a level down."""
@@ -56,7 +65,8 @@ class BaseModel:
 
     @property
     def layers(self) -> int:
-        return self.size("num_hidden_layers", "n_layers", "n_layer", "num_layers", default=12)
+        stored = self.size("num_hidden_layers", "n_layers", "n_layer", "num_layers", default=12)
+        return stored - bool(self.config.get(MEAN_POOLED))
 
     @property
     def vocabulary(self) -> int:
@@ -111,7 +121,7 @@ def _in_folder(folder: Path) -> BaseModel:
     if not any(folder.glob("*.safetensors")) and not any(folder.glob("*.bin")):
         raise UserError(f"{folder} holds no weights (.safetensors or .bin).")
     base = BaseModel(str(folder), fingerprint(folder), True, _read(folder / "config.json"))
-    _refuse_own_code(base, lambda name: folder / name if (folder / name).is_file() else None)
+    _refuse_own_code(base, base.file)
     return base
 
 

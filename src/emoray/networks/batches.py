@@ -56,6 +56,7 @@ class UnpaddedBatch:
         self.ids = tensor(np.pad(ids, filler))
         self.positions = tensor(np.pad(positions, filler))
         self.first_tokens = tensor(starts)
+        self.lengths = tensor(lengths)
         self.to_groups = tensor(np.concatenate(rows))
         self.from_groups = tensor(np.pad(np.flatnonzero(np.concatenate(real)), filler))
         self.to_given_order = tensor(np.argsort(order))

@@ -62,3 +62,9 @@ class PackedWeights(Weights):
         return torch.ops.mkldnn._linear_pointwise.default(
             rows.to(dtype), *self._packed[name, dtype], activation, [], approximation
         )
+
+
+def frozen(tensors: Mapping[str, Tensor], norm_epsilon: float) -> Weights:
+    """The fastest form of weights that will not change."""
+    device = next(iter(tensors.values())).device
+    return (PackedWeights if PackedWeights.suit(device) else Weights)(tensors, norm_epsilon)

@@ -93,6 +93,8 @@ class Assembly:
             all_subsets=config.all_subsets,
             baselines=baselines,
             trials=stored_trials(folder, tuned),
+            probes={r.record.name: r.logits_by_rows for r in results if r.logits_by_rows},
+            plan=config.plan,
         )
         with replacing_report(folder, report), folder.staged() as model:
             manifest = self._write_model(model, cascade.cascade)
@@ -107,7 +109,7 @@ class Assembly:
             self.dataset.task,
             [result.record.name for result in results],
             np.stack([result.logits["validation"] for result in results]),
-            self.dataset.validation.targets,
+            self.dataset.held_out.targets,
             [member.cost for member in members],
             *folds,
         )

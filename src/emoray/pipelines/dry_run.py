@@ -1,13 +1,11 @@
 """Where jobs would run, without running them or writing to the run's folder."""
 
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
-from emoray.cluster.hardware import Hardware, cluster_nodes
+from emoray.cluster.hardware import Hardware
 from emoray.cluster.placement import Placement, place, refusals
-from emoray.cluster.session import ray_session
+from emoray.cluster.session import nodes_at
 from emoray.training.job import Job
 
 
@@ -19,7 +17,6 @@ class Plan:
 
 
 def plan(jobs: Sequence[Job], address: str | None) -> Plan:
-    with tempfile.TemporaryDirectory() as logs, ray_session(address, Path(logs, "ray.log")):
-        nodes = cluster_nodes()
+    nodes = nodes_at(address)
     refused = refusals(jobs, nodes)
     return Plan(nodes, place([job for job in jobs if job.name not in refused], nodes), refused)

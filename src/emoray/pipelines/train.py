@@ -1,6 +1,7 @@
 """A whole training run: from a checked request to a model folder and its report."""
 
 from emoray.cluster.launcher import Launcher
+from emoray.config.checking import checked
 from emoray.config.schema import RunConfig
 from emoray.errors import UserError
 from emoray.evaluation.report.build import Report
@@ -29,7 +30,7 @@ def make_model(request: Request, launcher: Launcher, config: RunConfig, jobs: li
     """Turn the finished jobs of `config` into the folder's model and report, with any student."""
     contents = Contents.of(jobs, _unlabelled_fingerprint(request))
     assembly = Assembly(request.folder, request.dataset, config, contents)
-    if config.student:
+    if config.student and not request.dataset.is_cross_validated:
         # Clean-up spares what is claimed. The keys follow from the ensemble, so any later model
         # supersedes them. "lessons" are the stored soft targets.
         claim(request.folder, "student", ["student-*", "lessons-*"])
@@ -55,10 +56,13 @@ def _would_repeat(request: Request, jobs: list[Job], manifest: Manifest) -> bool
     if not Contents.is_stored(folder, manifest) or not all(map(folder.has_finished, jobs)):
         return False
     contents = Contents.read(folder, manifest)
-    # Baselines are no part of the model.
-    settings = request.config.model_dump(mode="json", exclude={"baselines"})
+    # Baselines are no part of the model, and nor are the reasons for its plan.
+    now, then = (
+        config.model_dump(mode="json", exclude={"baselines", "plan"})
+        for config in (request.config, checked(RunConfig, manifest.config))
+    )
     return (
-        settings.items() <= manifest.config.items()
+        now == then
         and manifest.data_fingerprint == request.dataset.fingerprint()
         and [member.key for member in contents.members] == [j.key for j in jobs if j.fold is None]
         and contents.unlabelled_fingerprint == _unlabelled_fingerprint(request)

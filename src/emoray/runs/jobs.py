@@ -9,7 +9,7 @@ from emoray.data.dataset import Dataset
 from emoray.data.splits import stratified_folds
 from emoray.errors import UserError
 from emoray.member_kinds import member_kind
-from emoray.networks.base_model import find_base_model
+from emoray.networks.base_model import BaseModel, find_base_model
 from emoray.training.job import Job
 
 
@@ -37,6 +37,10 @@ def member_job(dataset: Dataset, member: MemberConfig, seed: int) -> Job:
     if kind.has_base_model:
         base = find_base_model(member.model, member.revision)
         kind.check_base_model(member, base)
+    return job_of(dataset, member, seed, base)
+
+
+def job_of(dataset: Dataset, member: MemberConfig, seed: int, base: BaseModel | None) -> Job:
     return Job(
         member=member,
         base=base,

@@ -4,6 +4,7 @@ model/            what gets deployed
 report.html/.json
 logs/
 stored/<key>/     each job's logits and record, and the data set under its fingerprint
+stored/plans.json the members that were chosen for each data set and budget
 .work/            checkpoints, members that are finished but not yet in model/, and whose they are
 """
 
@@ -31,6 +32,7 @@ class RunPaths:
         self.logs = path / layout.LOGS_FOLDER
         self.ray_log = self.logs / "ray.log"
         self.stored = path / layout.STORED_FOLDER
+        self.plans = self.stored / "plans.json"
         self.baselines = path / layout.BASELINES_FOLDER
         self.tuning = path / layout.TUNING_FOLDER
         self.work = path / layout.WORK_FOLDER

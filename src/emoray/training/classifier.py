@@ -4,6 +4,7 @@ from typing import Any
 
 import torch
 
+from emoray.networks.base_model import MEAN_POOLED
 from emoray.networks.loading import open_pretrained
 from emoray.networks.windows import POOLING, POOLING_SETTING
 from emoray.training.job import Job
@@ -18,8 +19,17 @@ def open_classifier(job: Job, dtype: torch.dtype, **options: Any) -> tuple[Any, 
     _adapt(job, config, tokenizer)
     options |= {"config": config, "dtype": dtype, "new_head": True}
     model = open_pretrained("AutoModelForSequenceClassification", job.base, **options)
+    if job.base.config.get(MEAN_POOLED):
+        _forget_head(model)
     _start_from_label_shares(job, model)
     return model, tokenizer
+
+
+def _forget_head(model: Any) -> None:
+    """A member's head that stands for a probe has weights of a size that cannot be trained."""
+    *_, hidden, last = (module for module in model.modules() if isinstance(module, torch.nn.Linear))
+    hidden.reset_parameters()
+    last.reset_parameters()
 
 
 def _start_from_label_shares(job: Job, model: Any) -> None:
@@ -36,7 +46,7 @@ def _adapt(job: Job, config: Any, tokenizer: Any) -> None:
     config.label2id = {label: index for index, label in enumerate(job.labels)}
     config.problem_type = job.task.problem_type
     setattr(config, POOLING_SETTING, POOLING)
-    if member.layers:
+    if vars(config).pop(MEAN_POOLED, False) or member.layers:
         config.num_hidden_layers = job.layers
         if getattr(config, "layer_types", None):
             config.layer_types = config.layer_types[: job.layers]

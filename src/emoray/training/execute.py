@@ -9,27 +9,35 @@ from typing import Any
 
 import numpy as np
 
+from emoray.chunks import by_characters
 from emoray.evaluation.records import MemberRecord
 from emoray.tasks import Floats
+from emoray.training.cross_validation import fit_with_folds
 from emoray.training.job import Job
 from emoray.training.result import MEMBER_FOLDER, Result
 from emoray.training.worker import Progress, Worker
+
+_CHARACTERS_TO_TIME = 4_000
 
 
 def execute(job: Job, folder: Path, worker: Worker) -> None:
     """Run on every rank. Rank 0 leaves the result in `folder`."""
     worker.show(Progress("loading"))
     member_folder = folder / MEMBER_FOLDER
-    fitted = job.kind.fit(job, member_folder, worker)
+    needs_folds = job.is_cross_validated and not job.kind.cross_validates
+    fitted = (fit_with_folds if needs_folds else job.kind.fit)(job, member_folder, worker)
     if worker.rank != 0:
         return
 
     worker.show(Progress("scoring", fitted.steps, fitted.steps))
     # The saved member does the scoring, so stored logits are the ones that users will get.
     member = job.kind.load(member_folder, worker.device)
-    member.logits(job.validation.texts[:1])
+    member.logits(job.held_out.texts[:1])
     started, nothing = time.perf_counter(), np.zeros((0, len(job.labels)), np.float32)
     logits = {name: member.logits(t) if t else nothing for name, t in job.to_score.items()}
+    if not (timed := sum(map(len, logits.values()))):
+        texts = job.train.texts
+        timed = len(member.logits(texts[next(by_characters(texts, _CHARACTERS_TO_TIME, 100))]))
     record = MemberRecord(
         name=job.name,
         kind=job.member.kind,
@@ -38,14 +46,15 @@ def execute(job: Job, folder: Path, worker: Worker) -> None:
         parameters=fitted.parameters,
         trained_parameters=fitted.trained_parameters,
         train_seconds=fitted.seconds,
-        texts_per_second=sum(map(len, logits.values())) / (time.perf_counter() - started),
+        texts_per_second=timed / (time.perf_counter() - started),
         device=worker.device.partition(":")[0],
         steps=fitted.steps,
+        folds=job.folds,
         curve=fitted.curve,
     )
     if job.fold is not None:
         shutil.rmtree(member_folder)
-    Result(record, logits).save(folder)
+    Result(record, logits | fitted.logits).save(folder)
 
 
 def teacher_logits(job: Job, folder: Path, texts: Sequence[str], device: str | None) -> Floats:

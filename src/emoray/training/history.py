@@ -30,7 +30,7 @@ class History(BaseModel):
 
         self.curve.append(point)
         self.recent_losses = []
-        if self.best is None or merit(point) > merit(self.best):
+        if self.best is None or recipe.keep_best == "last" or merit(point) > merit(self.best):
             self.best = point
         return self.best is point
 

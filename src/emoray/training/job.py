@@ -33,6 +33,7 @@ class Job:
     labels: list[str]
     train: Split
     validation: Split
+    """With no rows, the job cross-validates, and its member learns from all of `train`."""
     to_score: dict[str, list[str]]
     """Texts whose logits come back with the trained member. Their labels stay behind."""
     run_seed: int
@@ -48,6 +49,21 @@ class Job:
     @property
     def kind(self) -> MemberKind:
         return member_kind(self.member.kind)
+
+    @property
+    def is_cross_validated(self) -> bool:
+        return not len(self.validation)
+
+    @property
+    def folds(self) -> int:
+        if not self.is_cross_validated:
+            return 0
+        return self.kind.own_folds or self.member.cv_folds
+
+    @property
+    def held_out(self) -> Split:
+        """The rows that the "validation" logits are of."""
+        return self.train if self.is_cross_validated else self.validation
 
     def with_settings(self, settings: Mapping[str, Any]) -> Job:
         return replace(self, member=self.member.model_copy(update=settings))

@@ -11,7 +11,6 @@ import numpy as np
 import torch
 from torch import Tensor, distributed, nn
 
-from emoray.config.schema import Recipe
 from emoray.errors import TrainingError
 from emoray.evaluation.metrics import scores
 from emoray.evaluation.records import CurvePoint
@@ -19,8 +18,8 @@ from emoray.networks.batches import under_budget
 from emoray.networks.neural import token_budget
 from emoray.networks.tokenizer import Tokenizer
 from emoray.networks.windows import Windows, flatten, pool
-from emoray.tasks import Flags, Floats, Task
 from emoray.training import schedule
+from emoray.training.class_weights import class_weights
 from emoray.training.engine import Engine
 from emoray.training.history import History, load_history, save_history
 from emoray.training.job import Job
@@ -30,7 +29,7 @@ from emoray.training.worker import Progress, Worker
 # Enough to pick the best checkpoint by; more would only slow each evaluation.
 _MOST_VALIDATION_ROWS = 6_000
 # An epoch of a small file is over in a moment, and a checkpoint would take longer than it saves.
-_SHORTEST_SECONDS_BETWEEN_EPOCH_CHECKPOINTS = 20
+SHORTEST_SECONDS_BETWEEN_CHECKPOINTS = 20
 
 
 class Loop:
@@ -73,6 +72,14 @@ class Loop:
         history.seconds = time.monotonic() - started
         return history
 
+    def logits(self, texts: list[Windows]) -> Tensor:
+        return pool(self._window_logits(texts), texts)
+
+    def shared_clock(self, seconds: float) -> float:
+        """The mean over ranks, so that they agree on when to checkpoint."""
+        total = self._sum_over_ranks(torch.tensor(seconds, device=self._device))
+        return total.item() / self._worker.world_size
+
     def _step(self, seconds: float) -> None:
         job, worker, history = self._job, self._worker, self._history
         torch.manual_seed(schedule.dropout_seed(job, history.step, worker.rank))
@@ -86,9 +93,8 @@ class Loop:
             for part in parts[worker.rank :: worker.world_size]
         ]
         loss = self._engine.step(losses, schedule.learning_rate(job, history.step))
-        # Ranks share one clock, so that they agree on when to checkpoint.
-        means = self._sum_over_ranks(torch.stack([loss, loss.new_tensor(seconds)]))
-        mean_loss, history.seconds = (means / worker.world_size).tolist()
+        mean_loss = (self._sum_over_ranks(loss) / worker.world_size).item()
+        history.seconds = self.shared_clock(seconds)
         history.step += 1
         history.recent_losses.append(self._finite(mean_loss))
 
@@ -124,7 +130,7 @@ class Loop:
 
     def _evaluate(self) -> None:
         job, history, targets = self._job, self._history, self._validation.targets
-        logits = pool(self._window_logits(self._validation_windows), self._validation_windows)
+        logits = self.logits(self._validation_windows)
         # Unweighted, so that losses compare across class weights.
         loss = job.task.loss(logits, self._tensor(targets), torch.ones_like(self._weights), 0.0)
         decisions = job.task.decide(job.task.activate(logits.cpu().numpy()))
@@ -161,7 +167,7 @@ class Loop:
         job, step = self._job, self._history.step
         wait = job.member.checkpoint_seconds
         if step % job.steps_per_epoch == 0:
-            wait = min(wait, _SHORTEST_SECONDS_BETWEEN_EPOCH_CHECKPOINTS)
+            wait = min(wait, SHORTEST_SECONDS_BETWEEN_CHECKPOINTS)
         return step < job.steps and unsaved_seconds >= wait
 
     def _checkpoint(self) -> None:
@@ -186,14 +192,3 @@ class Loop:
 
     def _tensor(self, values: np.ndarray) -> Tensor:
         return torch.tensor(values, dtype=torch.float32, device=self._device)
-
-
-def class_weights(task: Task, targets: Flags, recipe: Recipe) -> Floats:
-    """How much each label counts in the loss."""
-    positives = targets.sum(axis=0).clip(min=1).astype(np.float64)
-    negatives = (~targets).sum(axis=0).clip(min=1).astype(np.float64)
-    if beta := recipe.effective_number_beta:
-        # Cui et al. 2019: further rows of a label add less and less that is new.
-        positives, negatives = 1 - beta**positives, 1 - beta**negatives
-    power = getattr(recipe, task.weight_power_setting)
-    return (task.imbalance(positives, negatives) ** power).astype(np.float32)

@@ -1,6 +1,6 @@
 """What a finished job leaves: the member, its record and its logits, in one folder."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from safetensors.numpy import load_file, save_file
@@ -11,6 +11,8 @@ from emoray.tasks import Floats
 from emoray.training.job import Job
 
 MEMBER_FOLDER = "member"
+FEWER_ROWS = "validation after "
+"""With a number, it names the held-out logits of a fit on that many rows."""
 RESULT_FILES = _RECORD_FILE, _LOGITS_FILE = "record.json", "logits.safetensors"
 
 
@@ -23,6 +25,8 @@ class Fitted:
     seconds: float
     steps: int
     curve: list[CurvePoint]
+    logits: dict[str, Floats] = field(default_factory=dict)
+    """Those that the saved member cannot give, such as out-of-fold ones for "validation"."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +40,12 @@ class Result:
         if "validation" not in self.logits:
             return None
         decisions = job.task.decide(job.task.activate(self.logits["validation"]))
-        return scores(job.validation.targets, decisions)["macro-f1"]
+        return scores(job.held_out.targets, decisions)["macro-f1"]
+
+    @property
+    def logits_by_rows(self) -> dict[int, Floats]:
+        own = (name for name in self.logits if name.startswith(FEWER_ROWS))
+        return {int(name.removeprefix(FEWER_ROWS)): self.logits[name] for name in own}
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)

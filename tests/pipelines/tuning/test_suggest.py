@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from emoray.pipelines.tuning.values import with_values
-from emoray.training.loop import class_weights
+from emoray.training.class_weights import class_weights
 from tests import tiny
 from tests.searches import end_next, search_of
 

@@ -1,19 +1,16 @@
 """`emoray baselines`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Context, Option
 
 from emoray.cli.plan import DryRun, print_plan
-from emoray.cli.run_options import with_run_options
-
-if TYPE_CHECKING:
-    from emoray.pipelines.request import Request
+from emoray.cli.run_options import Ask, with_run_options
 
 
 @with_run_options
 def baselines(
-    request: Request,
+    ask: Ask,
     *,
     context: Context,
     models: Annotated[
@@ -58,6 +55,7 @@ def baselines(
     from emoray.pipelines.baselines.compare import compare, plan_comparison
     from emoray.pipelines.baselines.settings import with_flags
 
+    request = ask()
     members = () if ensemble else context.params["members"] or ()
     recipe = {
         "epochs": context.params["epochs"],

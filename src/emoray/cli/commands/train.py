@@ -1,22 +1,29 @@
 """`emoray train`."""
 
-from typing import TYPE_CHECKING
+from typing import Annotated
+
+from typer import Option
 
 from emoray.cli.plan import DryRun, print_plan
-from emoray.cli.run_options import with_run_options
-
-if TYPE_CHECKING:
-    from emoray.pipelines.request import Request
+from emoray.cli.run_options import Ask, with_run_options
 
 
 @with_run_options
-def train(request: Request, dry_run: DryRun = False) -> None:
+def train(
+    ask: Ask,
+    minutes: Annotated[
+        float | None,
+        Option(metavar="M", help="A budget for the whole command. More buys larger members."),
+    ] = None,
+    dry_run: DryRun = False,
+) -> None:
     """Train an ensemble. Run the same command again to resume."""
     from emoray.cli.progress import TerminalView
     from emoray.cli.results import print_report
     from emoray.pipelines.train import train_ensemble
     from emoray.runs.jobs import plan_jobs
 
+    request = ask(minutes=minutes)
     if dry_run:
         print_plan(request, plan_jobs(request.dataset, request.config))
     else:

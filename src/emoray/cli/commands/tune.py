@@ -7,16 +7,15 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Context, Option
 
 from emoray.cli.plan import DryRun, print_plan
-from emoray.cli.run_options import with_run_options
+from emoray.cli.run_options import Ask, with_run_options
 
 if TYPE_CHECKING:
     from emoray.evaluation.records import TrialRecord
-    from emoray.pipelines.request import Request
 
 
 @with_run_options
 def tune(
-    request: Request,
+    ask: Ask,
     *,
     context: Context,
     trials: Annotated[
@@ -37,6 +36,7 @@ def tune(
     from emoray.pipelines.tuning.tune import plan, tunable_jobs, tune_ensemble
     from emoray.pipelines.tuning.winners import CONFIG_FILE, with_budget
 
+    request = ask(hold_out=True)
     config = with_budget(request.config, trials=trials, minutes=minutes)
     if baselines:
         settings = with_flags(config.baselines, [], {"epochs": context.params["epochs"]})

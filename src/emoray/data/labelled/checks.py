@@ -9,10 +9,12 @@ from emoray.data.cells import key
 from emoray.data.dataset import Split
 from emoray.data.labels.scheme import Scheme
 from emoray.data.repeats import Places, overlap
+from emoray.data.splits import copy_groups
 from emoray.data.wording import counted, quoted
 from emoray.errors import UserError
 
 _MOST_LABELS_COMPARED = 300
+_FEWEST_TEXTS_TO_CROSS_VALIDATE = 5
 
 
 def refuse_untrainable(scheme: Scheme, train: Split) -> None:
@@ -24,6 +26,14 @@ def refuse_untrainable(scheme: Scheme, train: Split) -> None:
         raise UserError(
             f"The training data has {found}, {quoted(used)}, so there is nothing to tell apart. "
             "Add texts with other labels, or choose another column with --label-column."
+        )
+
+
+def refuse_too_few(train: Split) -> None:
+    if (distinct := copy_groups(train.texts).max() + 1) < _FEWEST_TEXTS_TO_CROSS_VALIDATE:
+        raise UserError(
+            f"{distinct} distinct texts are too few to learn from and to score on. "
+            "Add more texts for each label."
         )
 
 

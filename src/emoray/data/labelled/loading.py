@@ -3,11 +3,16 @@
 from typing import Any
 
 from emoray.data.dataset import SPLIT_NAMES, Dataset
-from emoray.data.labelled.checks import label_notes, overlap_notes, refuse_untrainable
+from emoray.data.labelled.checks import (
+    label_notes,
+    overlap_notes,
+    refuse_too_few,
+    refuse_untrainable,
+)
 from emoray.data.labelled.corpus import read_corpus
 from emoray.data.options import ReadOptions
 from emoray.data.repeats import find_repeats
-from emoray.data.splits import stratified_split
+from emoray.data.splits import stable_split
 from emoray.data.wording import counted, listed
 from emoray.errors import UserError
 
@@ -22,6 +27,7 @@ def load_dataset(
     test: Any = None,
     options: ReadOptions = _DEFAULTS,
     seed: int = 0,
+    cross_validate_below: int = 0,
 ) -> Dataset:
     """Read a path, folder, URI, hub id, DataFrame or `datasets` object, and make missing splits."""
     if isinstance(source, Dataset):
@@ -37,9 +43,12 @@ def load_dataset(
         )
     refuse_untrainable(scheme, splits["train"])
     notes = corpus.notes + overlap_notes(splits, find_repeats(splits) if len(splits) > 1 else [])
+    if "validation" not in splits and len(splits["train"]) < cross_validate_below:
+        refuse_too_few(splits["train"])
+        splits = dict.fromkeys(SPLIT_NAMES, splits["train"].take([])) | splits
     if missing := [name for name in SPLIT_NAMES if name not in splits]:
         shares = [1 - HELD_OUT_SHARE * len(missing), *[HELD_OUT_SHARE] * len(missing)]
-        parts = stratified_split(splits["train"], shares, seed)
+        parts = stable_split(splits["train"], shares, seed)
         splits |= zip(["train", *missing], parts, strict=True)
         held_out = listed(counted(len(splits[name]), f"{name} row") for name in missing)
         notes.append(f"Set aside {held_out} from the training data, with seed {seed}.")

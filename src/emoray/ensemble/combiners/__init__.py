@@ -13,6 +13,7 @@ COMBINERS = {
     "credibility": "emoray.ensemble.combiners.averages:Credibility",
     "mean": "emoray.ensemble.combiners.averages:Mean",
     "weighted-mean": "emoray.ensemble.combiners.averages:WeightedMean",
+    "blend": "emoray.ensemble.combiners.blend:Blend",
     "majority": "emoray.ensemble.combiners.votes:Majority",
     "adaptive-jury": "emoray.ensemble.combiners.votes:AdaptiveJury",
     "dynamic-jury": "emoray.ensemble.combiners.votes:DynamicJury",
@@ -22,7 +23,9 @@ COMBINERS = {
 }
 COMBINER_NAMES = ("auto", *COMBINERS)
 PLAIN = "credibility"
-"""The default where there is nothing to choose by. With one member, it gives its own answer."""
+"""With one member, it gives that member's own answer."""
+CAUTIOUS = "blend"
+"""The default where there is too little to choose a combiner by."""
 
 
 def combiner_class(name: str) -> type[Combiner]:

@@ -1,10 +1,10 @@
 """Every figure on the report's page, in one model that is also `report.json`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from math import isfinite
 from typing import Any
 
-from emoray.data.dataset import Dataset
+from emoray.data.dataset import Dataset, Split
 from emoray.data.wording import counted
 from emoray.ensemble.cascade.fitting import FittedCascade
 from emoray.ensemble.held_out import HeldOut
@@ -24,6 +24,7 @@ from emoray.evaluation.report.sections.mistakes import (
     confident_mistakes,
     confusion,
 )
+from emoray.evaluation.report.sections.outlook import LogitsByRows, Outlook, outlook_of
 from emoray.evaluation.report.sections.ranking import (
     RankingRow,
     best_first,
@@ -46,7 +47,7 @@ class BaseReport(Record):
     labels: list[str]
     metric: Metric
     split: str
-    """The one that was scored: "test", or "validation" if there are no test texts."""
+    """The one that was scored: "test" or, with no test texts, "validation" or "out-of-fold"."""
     rows: int
     baselines: list[BaselineRow]
     trials: list[TrialRecord]
@@ -59,6 +60,9 @@ class Report(BaseReport):
     full: RankingRow
     """What `predict --full` runs. With no cascade, that is the same."""
     cascade: CascadeSummary | None
+    outlook: Outlook
+    plan: list[str]
+    """Why these members were trained, if emoray chose them."""
     reason: str
     best_member: str
     """As picked on validation data."""
@@ -87,9 +91,11 @@ def build_report(
     all_subsets: bool = False,
     baselines: Sequence[BaselineResult] = (),
     trials: Sequence[TrialRecord] = (),
+    probes: Mapping[str, LogitsByRows] = {},
+    plan: Sequence[str] = (),
 ) -> Report:
     """Score the choice and its rivals. `test_logits` is in the order of `held_out.names`."""
-    split = dataset.splits[_scored_split(dataset)]
+    split = _scored_split(dataset)[1]
     bootstrap = Bootstrap(split.targets, seed)
     logits = test_logits if len(dataset.test) else None
     evaluator = CandidateEvaluator(held_out, logits, bootstrap, metric, seed)
@@ -115,14 +121,23 @@ def build_report(
     rivals = [row for row in ranking if row.chosen or (row is not full and row.kind != "student")]
     findings = verdict.about_ensemble(rivals, chosen, best_member, metric, _scored_texts(dataset))
     findings += verdict.about_cascade(summary, full, metric) if summary else []
-    findings += verdict.about_training([m for m in members if m.name in choice.ensemble.members])
+    voters = [member for member in members if member.name in choice.ensemble.members]
+    findings += verdict.about_training(voters)
+    outlook = outlook_of(dataset, evaluator, scored, voters, probes)
+    paragraphs = [
+        findings,
+        verdict.about_estimate(outlook, chosen.scores[metric].value, dataset),
+        verdict.about_simpler_answers(outlook),
+    ]
     table = OtherModelScorer(dataset, bootstrap, metric, seed, scored).table(baselines, trials)
     return Report(
-        **_shared_fields(dataset, metric, findings, table, trials),
+        **_shared_fields(dataset, metric, paragraphs, table, trials),
         headline=verdict.ensemble_headline(rivals, chosen),
         chosen=chosen,
         full=full,
         cascade=summary,
+        outlook=outlook,
+        plan=list(plan),
         reason=f"{choice.reason} {cascade.reason}" if cascade else choice.reason,
         best_member=best_member,
         ranking=best_first(ranking, metric),
@@ -146,7 +161,7 @@ def build_baseline_report(
     trials: Sequence[TrialRecord] = (),
 ) -> BaseReport:
     """The report of a folder that holds baselines and no ensemble."""
-    bootstrap = Bootstrap(dataset.splits[_scored_split(dataset)].targets, seed)
+    bootstrap = Bootstrap(_scored_split(dataset)[1].targets, seed)
     table = OtherModelScorer(dataset, bootstrap, metric, seed).table(baselines, trials)
     return BaseReport(
         **_shared_fields(dataset, metric, [], table, trials),
@@ -157,15 +172,15 @@ def build_baseline_report(
 def _shared_fields(
     dataset: Dataset,
     metric: Metric,
-    findings: list[str],
+    findings: list[list[str]],
     baselines: list[BaselineRow],
     trials: Sequence[TrialRecord],
 ) -> dict[str, Any]:
-    split, data = _scored_split(dataset), summarise_data(dataset)
+    (split, rows), data = _scored_split(dataset), summarise_data(dataset)
     paragraphs = [
-        findings,
+        *findings,
         verdict.about_baselines(baselines, metric, _scored_texts(dataset)),
-        verdict.cautions(split, data.rows[split], data.duplicates),
+        verdict.cautions(split, len(rows), data.duplicates),
     ]
     return {
         "verdict": "\n\n".join(" ".join(sentences) for sentences in paragraphs if sentences),
@@ -173,20 +188,22 @@ def _shared_fields(
         "labels": dataset.labels,
         "metric": metric,
         "split": split,
-        "rows": data.rows[split],
+        "rows": len(rows),
         "baselines": baselines,
         "trials": [_finite(trial) for trial in trials],
         "data": data,
     }
 
 
-def _scored_split(dataset: Dataset) -> str:
-    return "test" if len(dataset.test) else "validation"
+def _scored_split(dataset: Dataset) -> tuple[str, Split]:
+    if len(dataset.test):
+        return "test", dataset.test
+    return "out-of-fold" if dataset.is_cross_validated else "validation", dataset.held_out
 
 
 def _scored_texts(dataset: Dataset) -> str:
-    split = _scored_split(dataset)
-    return counted(len(dataset.splits[split]), f"{split} text")
+    name, split = _scored_split(dataset)
+    return counted(len(split), f"{name} text")
 
 
 def _finite[Run: (MemberRecord, TrialRecord)](run: Run) -> Run:

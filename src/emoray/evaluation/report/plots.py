@@ -14,6 +14,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from emoray.evaluation.metrics import Metric
 from emoray.evaluation.records import MemberRecord, TrialRecord
+from emoray.evaluation.report.sections.outlook import LearningPoint
 from emoray.evaluation.report.sections.ranking import RankingRow
 from emoray.evaluation.report.sections.speed import CascadeSummary
 from emoray.evaluation.scoring import ReliabilityBin
@@ -79,6 +80,17 @@ def gaps(ranking: Sequence[RankingRow], metric: Metric) -> Figure:
     axes.set_yticks(range(len(ranking)), [_short(row.name) for row in ranking])
     axes.set_ylim(len(ranking) - 0.5, -0.5)
     axes.set_xlabel(f"Points of {METRIC_NAMES[metric]} above the best member")
+    return figure
+
+
+@svg
+def score_against_rows(curve: Sequence[LearningPoint], metric: Metric) -> Figure:
+    figure = Figure((_WIDE, 2.8))
+    axes, rows = figure.subplots(), [point.rows for point in curve]
+    axes.semilogx(rows, [100 * point.score for point in curve], "o-", color=BLUE)
+    axes.set_xticks(rows, [f"{count:,}" for count in rows])
+    axes.xaxis.set_minor_locator(NullLocator())
+    axes.set(xlabel="Rows learnt from", ylabel=f"{METRIC_NAMES[metric]}, in percent")
     return figure
 
 

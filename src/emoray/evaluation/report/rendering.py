@@ -29,6 +29,7 @@ class Section(NamedTuple):
 
 SECTIONS = (
     Section("ranking", "Ranking", needs="ranking"),
+    Section("outlook", "Outlook", needs="outlook"),
     Section("speed", "Speed", needs="ranking"),
     Section("baselines", "Language models", needs="baselines"),
     Section("subsets", "Subsets", needs="subsets"),

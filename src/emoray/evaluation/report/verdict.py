@@ -3,12 +3,14 @@
 import math
 from collections.abc import Sequence
 
+from emoray.data.dataset import Dataset
 from emoray.data.wording import counted, listed
 from emoray.evaluation.bootstrap import Interval, PairedTest
 from emoray.evaluation.metrics import Metric
 from emoray.evaluation.records import CurvePoint, MemberRecord
 from emoray.evaluation.report.sections.baselines import BaselineRow
 from emoray.evaluation.report.sections.data import Duplicates
+from emoray.evaluation.report.sections.outlook import Outlook
 from emoray.evaluation.report.sections.ranking import RankingRow
 from emoray.evaluation.report.sections.speed import CascadeSummary
 from emoray.evaluation.wording import METHOD_NAMES, METRIC_NAMES, p_value, percent, signed_span
@@ -16,6 +18,7 @@ from emoray.evaluation.wording import METHOD_NAMES, METRIC_NAMES, p_value, perce
 FEW_TEXTS = 100
 NOTABLE_OVERLAP = 0.01
 NOTABLE_GAIN = 0.05
+GAIN_WORTH_LABELLING = 0.01
 
 
 def ensemble_headline(ranking: Sequence[RankingRow], chosen: RankingRow) -> str:
@@ -73,6 +76,42 @@ def about_training(members: Sequence[MemberRecord]) -> list[str]:
     ]
 
 
+def about_estimate(outlook: Outlook, measured: float, dataset: Dataset) -> list[str]:
+    rows = counted(len(dataset.train), "training text")
+    if len(dataset.test):
+        chosen_on = "by cross-validation" if dataset.is_cross_validated else "on validation texts"
+        return [
+            f"It learnt from {rows}, and every choice was made {chosen_on}. The test texts had no"
+            " part in either, so expect that score on new texts like them."
+        ]
+    if outlook.rows_per_fit is None:
+        return []
+    expected = f"so expect about {percent(outlook.estimate)} on new texts"
+    if not outlook.probe:
+        expected = "so it may do a little better on new texts"
+    elif outlook.estimate > measured:
+        expected += ", going by the probe's learning curve"
+    return [
+        f"That score is from cross-validation: each of the {rows} was scored by members that had"
+        f" learnt about {outlook.rows_per_fit:,} of the others.",
+        f"The model that ships has learnt them all, {expected}.",
+    ]
+
+
+def about_simpler_answers(outlook: Outlook) -> list[str]:
+    sentences = [f"Giving every text the same answer scores {percent(outlook.trivial_score)}."]
+    if probe := outlook.probe:
+        gain = f"{100 * probe.gain_from_doubling:.0f}"
+        sentences += [
+            f"A probe on frozen embeddings scores {percent(probe.score)}, and the model is"
+            f" {_gap(probe.lead, 'it')}.",
+            f"More labels would help: twice as many should raise the probe's score by about {gain}."
+            if probe.gain_from_doubling >= GAIN_WORTH_LABELLING
+            else "The probe gains little from more labels, though fine-tuned members still may.",
+        ]
+    return sentences
+
+
 def baseline_headline(baselines: Sequence[BaselineRow]) -> str:
     best = _best(baselines)
     return f"The best baseline is {_title(best)}" if best else "No baseline has a result"
@@ -95,7 +134,7 @@ def about_baselines(baselines: Sequence[BaselineRow], metric: Metric, scored: st
 
 def cautions(split: str, rows: int, duplicates: Duplicates) -> list[str]:
     sentences = []
-    if split != "test":
+    if split == "validation":
         sentences.append(
             "There is no test split, so these scores come from the validation texts that guided"
             " every choice, and are likely too high."

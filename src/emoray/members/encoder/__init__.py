@@ -8,11 +8,12 @@ from emoray.training.job import Job
 
 _MOST_DECODER_PARAMETERS_TO_TRAIN = 1e9
 _LAST_LAYER_SAVING = 5 / 6
-"""That layer works on each text's first token only."""
+"""Under the stock head, that layer works on each text's first token only."""
 
 
 class Encoder(MemberKind):
     has_base_model = uses_gpu = shares_gpu = trains_in_steps = is_transformers_folder = True
+    cross_validates = True
 
     def check_base_model(self, member: MemberConfig, base: BaseModel) -> None:
         names = base.config.get("architectures") or ()
@@ -29,7 +30,7 @@ class Encoder(MemberKind):
         return min(0.46 / (job.base.width * job.layers), 3e-3)
 
     def _share_of_layers_run(self, job: Job) -> float:
-        return 1 - _LAST_LAYER_SAVING / job.layers
+        return 1 - _LAST_LAYER_SAVING / job.layers * (job.member.head == "random")
 
     def needs(self, job: Job, machines: Machines) -> Needs:
         return Needs(job.member.workers, _memory(job), _memory(job, longer_texts=2))

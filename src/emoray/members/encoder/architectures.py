@@ -8,6 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from emoray.networks.base_model import MEAN_POOLED
+
 
 @dataclass(frozen=True)
 class Architecture:
@@ -38,10 +40,19 @@ class Architecture:
     head_output: str = "classifier.out_proj"
     position_buckets: int = 0
     max_distance: int = 0
+    mean_pooled: bool = False
+    """Whether the head reads the mean of the tokens. `layers` then leaves out the one added."""
 
 
 def architecture_of(config: Mapping[str, Any]) -> Architecture | None:
     """Describe a `transformers` config, or give None if the unpadded path does not cover it."""
+    found = _by_family(config)
+    if found and config.get(MEAN_POOLED):
+        return replace(found, layers=found.layers - 1, mean_pooled=True)
+    return found
+
+
+def _by_family(config: Mapping[str, Any]) -> Architecture | None:
     family = config["model_type"]
     if config.get("is_decoder") or config.get("hidden_act", config.get("activation")) != "gelu":
         return None

@@ -7,12 +7,13 @@ from pathlib import Path
 from safetensors.torch import load_file
 
 from emoray.members.encoder.architectures import architecture_of
+from emoray.members.encoder.mean_pooling import own_weights
 from emoray.members.encoder.unpadded import unpadded_logits
 from emoray.networks.loading import open_pretrained
 from emoray.networks.neural import NeuralMember, pick_device
 from emoray.networks.stock import SortedNetwork
 from emoray.networks.tokenizer import Tokenizer
-from emoray.networks.weights import PackedWeights, Weights
+from emoray.networks.weights import frozen
 from emoray.networks.windows import pooling_of
 
 
@@ -24,6 +25,7 @@ def load(folder: Path, device_name: str | None) -> NeuralMember:
         model = open_pretrained("AutoModelForSequenceClassification", folder)
         return NeuralMember(SortedNetwork(model.to(device).eval()), tokenizer, device, pooling)
     tensors = load_file(folder / "model.safetensors", device=str(device))
-    kind = PackedWeights if PackedWeights.suit(device) else Weights
-    network = partial(unpadded_logits, architecture, kind(tensors, architecture.norm_epsilon))
+    if architecture.mean_pooled:
+        tensors = own_weights(architecture, tensors)
+    network = partial(unpadded_logits, architecture, frozen(tensors, architecture.norm_epsilon))
     return NeuralMember(network, tokenizer, device, pooling)

@@ -7,11 +7,13 @@ needs no `transformers` import.
 from collections.abc import Sequence
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from emoray.members.encoder.architectures import Architecture, architecture_of
 from emoray.members.encoder.attention import attend
+from emoray.members.encoder.mean_pooling import HEAD
 from emoray.members.encoder.relative_positions import position_biases
 from emoray.networks.batches import Tokens, UnpaddedBatch
 from emoray.networks.stock import SortedNetwork
@@ -21,6 +23,24 @@ from emoray.networks.weights import Weights
 def unpadded_logits(
     architecture: Architecture, weights: Weights, texts: Sequence[Tokens], training: bool = False
 ) -> Tensor:
+    def drop(rows: Tensor, rate: float) -> Tensor:
+        return functional.dropout(rows, rate) if training else rows
+
+    rows = text_features(architecture, weights, texts, training)
+    if architecture.mean_pooled:
+        # Texts' features lie close together, and half precision would blur them.
+        with torch.autocast(weights.device.type, enabled=False):
+            return functional.linear(rows, weights.matrix(HEAD), weights.tensors[f"{HEAD}.bias"])
+    rows = drop(rows, architecture.head_input_dropout)
+    rows = architecture.head_activation(weights.linear(architecture.head_dense, rows))
+    return weights.linear(architecture.head_output, drop(rows, architecture.head_dropout))
+
+
+def text_features(
+    architecture: Architecture, weights: Weights, texts: Sequence[Tokens], training: bool = False
+) -> Tensor:
+    """What the head reads, as [text, feature]."""
+
     def drop(rows: Tensor, rate: float) -> Tensor:
         return functional.dropout(rows, rate) if training else rows
 
@@ -37,8 +57,8 @@ def unpadded_logits(
         layer = f"{architecture.root}.{architecture.layer}.{number}"
         keys = by_head(f"{layer}.{architecture.key}", rows)
         values = by_head(f"{layer}.{architecture.value}", rows)
-        # The head reads each text's first token only.
-        if is_last := number == architecture.layers - 1:
+        # The stock head reads each text's first token only.
+        if is_last := number == architecture.layers - 1 and not architecture.mean_pooled:
             rows = rows.index_select(0, batch.first_tokens)
         mixed = attend(
             batch,
@@ -57,9 +77,11 @@ def unpadded_logits(
         change = drop(change, architecture.hidden_dropout)
         rows = weights.norm(f"{layer}.{architecture.output_norm}", rows + change)
 
-    rows = drop(rows.index_select(0, batch.to_given_order), architecture.head_input_dropout)
-    rows = architecture.head_activation(weights.linear(architecture.head_dense, rows))
-    return weights.linear(architecture.head_output, drop(rows, architecture.head_dropout))
+    if architecture.mean_pooled:
+        tokens = rows[: batch.token_count].float()
+        means = torch.segment_reduce(tokens, "mean", lengths=batch.lengths, unsafe=True)
+        rows = functional.layer_norm(means, means.shape[1:], eps=1e-12)
+    return rows.index_select(0, batch.to_given_order)
 
 
 def _embed(architecture: Architecture, weights: Weights, batch: UnpaddedBatch) -> Tensor:
@@ -77,11 +99,11 @@ class UnpaddedNetwork(nn.Module):
     def __init__(self, model: Any, architecture: Architecture) -> None:
         super().__init__()
         self.model = model
-        self._architecture = architecture
+        self.architecture = architecture
 
     def forward(self, texts: Sequence[Tokens]) -> Tensor:
-        weights = Weights(dict(self.model.named_parameters()), self._architecture.norm_epsilon)
-        return unpadded_logits(self._architecture, weights, texts, self.training)
+        weights = Weights(dict(self.model.named_parameters()), self.architecture.norm_epsilon)
+        return unpadded_logits(self.architecture, weights, texts, self.training)
 
 
 def fastest_network(model: Any) -> nn.Module:

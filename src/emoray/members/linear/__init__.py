@@ -5,3 +5,6 @@ from emoray.member_kinds import MemberKind
 
 class Linear(MemberKind):
     """It fits on one CPU in seconds, as the defaults assume."""
+
+    cross_validates = True
+    own_folds = 5

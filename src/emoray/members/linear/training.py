@@ -1,4 +1,4 @@
-"""Fitting the linear member: one logistic regression for each label."""
+"""Fitting the linear member: logistic regression on TF-IDF."""
 
 import time
 import warnings
@@ -13,26 +13,60 @@ from sklearn.linear_model import LogisticRegression
 from emoray.members.linear.scoring import BUCKET_COUNT, LinearMember, count_ngrams, tf_idf
 from emoray.tasks import Floats
 from emoray.training.job import Job
+from emoray.training.probe import Head, Probe, label_phrases
 from emoray.training.result import Fitted
 from emoray.training.worker import Progress, Worker
 
 _MOST_FEATURES = 200_000
 _MOST_WEIGHTS = 20_000_000
+_MOST_ROWS_FOR_A_PROBE = 3_000
+"""Its work grows with the cube of the rows."""
 _INVERSE_REGULARISATION = 3.0
 _CERTAIN_LOGIT = 10.0
 
 
 def fit(job: Job, folder: Path, worker: Worker) -> Fitted:
-    started, labels = time.monotonic(), len(job.labels)
-    buckets, idf, features = _features(
-        job.train.texts, min(_MOST_FEATURES, _MOST_WEIGHTS // labels)
-    )
+    started, labels, logits = time.monotonic(), len(job.labels), {}
+    few_rows = job.is_cross_validated or len(job.train) <= _MOST_ROWS_FOR_A_PROBE
+    texts = [*job.train.texts, *(label_phrases(job.labels) if few_rows else ())]
+    buckets, idf, features = _features(texts, min(_MOST_FEATURES, _MOST_WEIGHTS // labels))
+    if few_rows:
+        worker.show(Progress("training", 0, labels))
+        head, out_of_fold = _as_a_probe(job, features)
+        logits = {"validation": out_of_fold} if job.is_cross_validated else {}
+    else:
+        head = _label_by_label(job, features, worker)
+    LinearMember(buckets, idf, head.weights, head.bias).save(folder)
+    size = head.weights.size + head.bias.size
+    return Fitted(size, size, time.monotonic() - started, labels, curve=[], logits=logits)
 
-    weights, bias = np.zeros((len(buckets), labels), np.float32), np.zeros(labels, np.float32)
+
+def _as_a_probe(job: Job, features: sparse.csr_matrix) -> tuple[Head, Floats]:
+    """Fit in the space that the rows and the label names span, which has far fewer dimensions."""
+    rows = len(job.train)
+    variances, axes = np.linalg.eigh((features @ features.T).toarray())
+    kept = variances > 1e-5 * variances[-1]
+    axes, lengths = axes[:, kept], np.sqrt(variances[kept])
+    dense = axes * lengths
+    probe = Probe.of(job, dense[:rows], dense[rows:])
+    head = probe.head()
+    # A new text loses its unknown n-grams before it gets unit length. A row that was left out
+    # kept its own, so its logits were milder by this much, and it is those that were calibrated.
+    squares, shared = features[:rows].power(2), np.diff(features.tocsc().indptr) > 1
+    milder = np.sqrt((squares @ shared).sum() / squares.sum()) or 1.0
+    usual = dense[:rows].mean(axis=0) @ head.weights
+    weights = features.T @ (axes / lengths @ head.weights) * milder
+    bias = head.bias + (1 - milder) * usual
+    return Head(np.ascontiguousarray(weights, np.float32), bias), probe.out_of_fold()
+
+
+def _label_by_label(job: Job, features: sparse.csr_matrix, worker: Worker) -> Head:
+    labels = len(job.labels)
+    head = Head(np.zeros((features.shape[1], labels), np.float32), np.zeros(labels, np.float32))
     for label, flags in enumerate(job.train.targets.T):
         worker.show(Progress("training", label, labels))
         if flags.all() or not flags.any():
-            bias[label] = _CERTAIN_LOGIT if flags.all() else -_CERTAIN_LOGIT
+            head.bias[label] = _CERTAIN_LOGIT if flags.all() else -_CERTAIN_LOGIT
             continue
         regression = LogisticRegression(
             alpha=1 / _INVERSE_REGULARISATION,
@@ -41,11 +75,8 @@ def fit(job: Job, folder: Path, worker: Worker) -> Fitted:
         )
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             regression.fit(features, flags)
-        weights[:, label], bias[label] = regression.coef_[0], regression.intercept_[0]
-
-    LinearMember(buckets, idf, weights, bias).save(folder)
-    size = weights.size + bias.size
-    return Fitted(size, size, time.monotonic() - started, steps=labels, curve=[])
+        head.weights[:, label], head.bias[label] = regression.coef_[0], regression.intercept_[0]
+    return head
 
 
 def _features(texts: list[str], most: int) -> tuple[np.ndarray, Floats, sparse.csr_matrix]:

@@ -1,10 +1,12 @@
 """Language models on the ensemble's split, by themselves or while the ensemble trains."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from emoray.cluster.launcher import Launcher, raise_failures
 from emoray.config.language_models import BaselineSettings
+from emoray.data.dataset import Dataset
 from emoray.errors import UserError
 from emoray.evaluation.report.build import BaseReport, build_baseline_report
 from emoray.pipelines.assemble import replacing_report
@@ -22,6 +24,7 @@ from emoray.pipelines.tuning.trials import stored_trials
 from emoray.runs.cleanup import baseline_owner, claim, cleaning_up_after
 from emoray.runs.jobs import plan_jobs
 from emoray.runs.progress import ProgressView
+from emoray.runs.stored_dataset import read_dataset
 from emoray.training.job import Job
 
 
@@ -39,10 +42,16 @@ def compare(
     ensemble: bool = False,
 ) -> Comparison:
     """Run the baselines, with `ensemble` the request's members too, and write one report."""
+    if not ensemble:
+        request = replace(request, config=request.config.model_copy(update={"plan": ()}), plans={})
     members, baselines = plan_comparison(request, view, settings, ensemble)
     with request.launcher(view) as launcher:
         if ensemble:
             guard_existing_model(request, members)
+        elif dataset := _as_the_model_split_it(request):
+            view.note("The baselines take the split of the model that the folder holds.")
+            request = replace(request, dataset=dataset)
+            _, baselines = plan_comparison(request, ProgressView(), settings, ensemble)
         guard_baselines(request, baselines, ensemble)
         with cleaning_up_after(request.folder, "study" if ensemble else "baselines", members):
             failures = finish_baselines(request, launcher, baselines, beside=members)
@@ -54,6 +63,18 @@ def compare(
                 else write_report(request)
             )
             return Comparison(report, failures)
+
+
+def _as_the_model_split_it(request: Request) -> Dataset | None:
+    """If the folder's model has the same rows and seed, but another preset divided them."""
+    folder, own, manifest = request.folder, request.dataset, request.folder.manifest()
+    if not manifest or manifest.data_fingerprint == own.fingerprint():
+        return None
+    place = folder.stored / manifest.data_fingerprint
+    if manifest.config["seed"] != request.config.seed or not place.is_dir():
+        return None
+    stored = read_dataset(place, own.conventions)
+    return stored if stored.has_the_rows_of(own) else None
 
 
 def plan_comparison(

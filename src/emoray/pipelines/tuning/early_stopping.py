@@ -22,14 +22,14 @@ def evaluated_at_rungs(job: Job, rungs: Sequence[float]) -> Job:
     """Evaluate often enough for the first rung, and still wherever the job did before."""
     if not rungs:
         return job
-    own = job.member.evaluations_per_epoch
+    own = job.member.evaluations_per_epoch or 1
     needed = job.steps_per_epoch / (job.steps * min(rungs))
     return job.with_settings({"evaluations_per_epoch": own * math.ceil(needed / own)})
 
 
 def rung_scores(job: Job, rungs: Sequence[float], curve: Sequence[CurvePoint]) -> list[float]:
     """The best score so far at each rung that `curve` has reached, by its nearest evaluation."""
-    slack = job.steps_per_epoch / job.member.evaluations_per_epoch / 2
+    slack = job.steps_per_epoch / (job.member.evaluations_per_epoch or 1) / 2
     scores = []
     for share in sorted(rungs):
         past = (at for at, point in enumerate(curve) if point.step + slack >= share * job.steps)

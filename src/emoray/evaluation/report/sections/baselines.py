@@ -49,9 +49,7 @@ class OtherModelScorer:
 
     def score(self, validation_logits: Floats, test_logits: Floats) -> tuple[Scored, float]:
         """Score with fitted thresholds, as a member is. The validation score comes second."""
-        task, validation = self.dataset.task, self.dataset.validation
-        if not len(validation):
-            return self.bootstrap.score(task.decide(task.activate(test_logits))), 0.0
+        task, validation = self.dataset.task, self.dataset.held_out
         held_out = HeldOut(task, ["model"], validation_logits[None], validation.targets, [1.0])
         stacked = test_logits[None] if len(self.dataset.test) else None
         evaluator = CandidateEvaluator(held_out, stacked, self.bootstrap, self.metric, self.seed)

@@ -1,0 +1,1 @@
+"""Choosing a run's members from its data, its machine and its time."""
