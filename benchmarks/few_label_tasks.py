@@ -43,8 +43,10 @@ def gnad(data: Path) -> list[pd.DataFrame]:
 
 
 def bbc(data: Path) -> list[pd.DataFrame]:
-    table = pd.read_csv(data / "bbc" / "dataset.csv", encoding="latin-1")
-    table = table.set_axis(["text", "label"], axis=1).drop_duplicates("text")
+    """English news, with a folder of articles for each label. 400 of them are scored."""
+    files = sorted(data.glob("bbc/*/*.txt"))
+    rows = [(file.read_text("latin-1"), file.parent.name) for file in files]
+    table = pd.DataFrame(rows, columns=["text", "label"]).drop_duplicates("text")
     table = table.sample(frac=1, random_state=0)
     return [table[:-400], table[-400:]]
 
@@ -55,18 +57,24 @@ class Task:
     rows: int
     english: bool = True
     same_for_each_label: bool = False
+    first_draw: str | None = None
+    """A file that takes its place, if DATA has it."""
 
     def draw(self, data: Path, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
         pool, test = self.read(data)
         train = pool.sample(frac=1, random_state=seed)
         if self.same_for_each_label:
             train = train.groupby("label").head(self.rows // train["label"].nunique())
+        if seed == 0 and self.first_draw and (data / self.first_draw).is_file():
+            train = pd.read_csv(data / self.first_draw)
         return train[: self.rows], test.sample(min(len(test), TEST_ROWS), random_state=0)
 
 
 TASKS = {
-    "dair-300": Task(dair, 300),
-    "banking-385": Task(banking, 385, same_for_each_label=True),
+    "dair-300": Task(dair, 300, first_draw="few-labels/dair-300.csv"),
+    "banking-385": Task(
+        banking, 385, same_for_each_label=True, first_draw="few-labels/banking-385.csv"
+    ),
     "e-c-400": Task(e_c, 400),
     "bbc-100": Task(bbc, 100),
     "russian-300": Task(brighter("rus"), 300, english=False),

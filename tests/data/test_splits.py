@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from emoray.data.dataset import Split
-from emoray.data.splits import stratified_folds, stable_split
+from emoray.data.splits import stable_split, stratified_folds
 from emoray.errors import UserError
 
 SHARES = (0.7, 0.15, 0.15)

@@ -18,7 +18,7 @@ from tests.commands import invoke
 LAPTOP = Machine(cpus=2, gpus=0, memory=16e9)
 SENTENCES = {
     "English": "The parcel number {} arrived late again, and nobody has answered my letter.",
-    "German": "Das Paket {} kam schon wieder zu spät, und niemand hat auf meinen Brief geantwortet.",
+    "German": "Das Paket {} kam wieder zu spät, und niemand hat auf meinen Brief geantwortet.",
     "Russian": "Посылка номер {} снова пришла поздно, и никто не ответил на моё письмо.",
     "Chinese": "第{}号包裹又迟到了，没有人回复我的信。",
 }

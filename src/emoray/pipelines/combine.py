@@ -29,13 +29,17 @@ def combine(path: str | Path, **settings: Any) -> tuple[RunFolder, Report]:
 
 def reassemble(folder: RunFolder, **settings: Any) -> Report:
     """Hold the folder's lock. With no settings, the model stays as it is."""
+    return stored_assembly(folder, **settings).write()
+
+
+def stored_assembly(folder: RunFolder, **settings: Any) -> Assembly:
     manifest = folder.manifest()
     if manifest is None or not Contents.is_stored(folder, manifest):
         raise _no_logits(folder.name)
     manifest.check_files(folder.model)
     config = checked(RunConfig, manifest.config | without_none(settings))
     dataset = read_dataset(folder.stored / manifest.data_fingerprint, manifest.conventions)
-    return Assembly(folder, dataset, config, Contents.read(folder, manifest)).write()
+    return Assembly(folder, dataset, config, Contents.read(folder, manifest))
 
 
 def _no_logits(path: str | Path) -> UserError:

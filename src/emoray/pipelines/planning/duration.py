@@ -18,7 +18,7 @@ _SECONDS_PER_PROBE_CELL = 4e-5
 # For each weight of a network that is 384 wide. Wider ones make better use of a core.
 _SECONDS_TO_LEARN_A_TOKEN = 4.5e-11
 _SECONDS_TO_EMBED_A_TOKEN = 1.3e-11
-_SECONDS_TO_SCORE_A_TOKEN = 1.5e-11
+_SECONDS_TO_SCORE_A_TOKEN = 2e-11
 _SECONDS_PER_STEP = 5e-9
 _GAIN_FROM_WIDTH = 0.4
 _GAIN_FROM_CORES = 0.7
