@@ -3,10 +3,13 @@
 import tempfile
 
 import numpy as np
+import torch
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.svm import LinearSVC
+
+from emoray.networks.neural import half_precision, pick_device
 
 SMALL = "sentence-transformers/all-MiniLM-L6-v2"
 LARGE = "sentence-transformers/all-mpnet-base-v2"
@@ -20,17 +23,26 @@ def _classify(classifier, features, targets, unseen, multi_label):
     return answers[:, None] == np.arange(targets.shape[1])
 
 
-def _logistic_regression():
-    """`C=10`, with balanced classes."""
-    return LogisticRegression(alpha=0.1, class_weight="balanced", max_iter=1000)
+def _half_precision():
+    """Where the hardware has it, as emoray does."""
+    device = pick_device(None)
+    dtype = half_precision(device)
+    return torch.autocast(device.type, dtype, enabled=dtype is not None, cache_enabled=False)
+
+
+def _on_embeddings(encoder, texts, targets, unseen, multi_label):
+    """Logistic regression with `C=10` and balanced classes."""
+    with _half_precision():
+        known, new = (encoder.encode(part, normalize_embeddings=True) for part in (texts, unseen))
+    regression = LogisticRegression(alpha=0.1, class_weight="balanced", max_iter=1000)
+    return _classify(regression, known, targets, new, multi_label)
 
 
 def frozen_probe(texts, targets, unseen, multi_label, english):
     from sentence_transformers import SentenceTransformer
 
     encoder = SentenceTransformer(LARGE if english else MULTILINGUAL)
-    known, new = (encoder.encode(part, normalize_embeddings=True) for part in (texts, unseen))
-    return _classify(_logistic_regression(), known, targets, new, multi_label)
+    return _on_embeddings(encoder, texts, targets, unseen, multi_label)
 
 
 def tf_idf(texts, targets, unseen, multi_label, english):
@@ -52,10 +64,10 @@ def setfit(texts, targets, unseen, multi_label, english):
             folder, 16, num_iterations=20, save_strategy="no", report_to="none"
         )
         rows = Dataset.from_dict({"text": texts, "label": labels.tolist()})
-        Trainer(model, settings, train_dataset=rows).train()
-    encode = model.model_body.encode
-    known, new = (encode(part, normalize_embeddings=True) for part in (texts, unseen))
-    return _classify(_logistic_regression(), known, targets, new, multi_label)
+        trainer = Trainer(model, settings, train_dataset=rows)
+        with _half_precision():
+            trainer.train_embeddings(texts, labels.tolist(), args=settings)
+    return _on_embeddings(model.model_body, texts, targets, unseen, multi_label)
 
 
 PEERS = {"frozen probe": frozen_probe, "TF-IDF": tf_idf, "SetFit": setfit}

@@ -81,8 +81,6 @@ class MemberKind:
     trains_in_steps = False
     cross_validates = False
     """Whether its own `fit` gives out-of-fold logits for a job that has no validation rows."""
-    own_folds: int | None = None
-    """Takes the place of `cv_folds` for a kind whose folds cost next to nothing."""
     recipe: Mapping[str, Any] | None = None
     """Settings that take the place of a preset's `training`."""
     most_tokens_at_once: int | None = None

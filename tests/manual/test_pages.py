@@ -10,6 +10,7 @@ from emoray.cli.main import app
 from emoray.config.language_models import PAPER_MODELS
 from emoray.config.loading import load_config, preset_names
 from emoray.config.schema import Recipe, RunConfig
+from emoray.pipelines.planning import candidates
 from tests.manual.pages import PAGES, ROOT, commands, examples, tokens
 
 COMMANDS = get_command(app).commands
@@ -88,4 +89,5 @@ def test_every_setting_is_listed():
 def test_every_default_model_has_its_terms_noted():
     members = [member for name in preset_names() for member in load_config(name).members]
     models = {*PAPER_MODELS, *(member.model for member in members if member.kind != "linear")}
+    models |= {one.model for one in vars(candidates).values() if type(one) is candidates.Backbone}
     assert models - set(code_spans("docs/licences.md")) == set()

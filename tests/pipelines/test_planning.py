@@ -145,7 +145,7 @@ def test_the_verdict_says_how_the_score_was_estimated(without_ray, tmp_path):
     assert (report["split"], report["rows"]) == ("out-of-fold", 120)
     assert outlook["trivial_score"] < 0.25 < outlook["probe"]["score"]
     assert score <= outlook["estimate"] <= 1
-    assert [point["rows"] for point in outlook["probe"]["learning_curve"]] == [12, 24, 48, 96]
+    assert [point["rows"] for point in outlook["probe"]["learning_curve"]] == [10, 20, 40, 80]
     for words in "cross-validation", "the same answer", "frozen embeddings", "ore labels":
         assert words in report["verdict"]
     assert "Would more labels help?" in (tmp_path / "run" / "report.html").read_text()

@@ -16,9 +16,8 @@ from ray.tune.search import Searcher
 from emoray.cluster.placement import Placement
 from emoray.cluster.ray_internals import environment
 from emoray.cluster.train_internals import trial_environment
-from emoray.cluster.trainer import WORKER_ENVIRONMENT
 from emoray.cluster.trial import SECONDS_TO_STOP, make_trainable
-from emoray.cluster.worker_context import WorkerContext
+from emoray.cluster.worker_context import WORKER_ENVIRONMENT, WorkerContext
 from emoray.runs.folder import EXPERIMENT, RunFolder
 
 _RETRIES = 2

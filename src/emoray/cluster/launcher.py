@@ -119,11 +119,17 @@ class Launcher:
         return failures
 
     def _fit(self, placement: Placement, context: WorkerContext, actor: Any) -> None:
-        from emoray.cluster import trainer
+        from ray.train import Checkpoint
+
+        from emoray.cluster import short_job, trainer
 
         folder = self.folder
         try:
-            result = trainer.fit(placement, context, actor)
+            if placement.job.is_short and not placement.needs_ray_train:
+                path = short_job.fit(placement, context, actor)
+                result = Checkpoint(path, context.storage.filesystem)
+            else:
+                result = trainer.fit(placement, context, actor)
         except TrainingError as error:
             raise TrainingError(f"{error} (see {folder.shown(folder.ray_log)})") from error
         with folder.receiving(placement.job) as place:

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import ray
@@ -12,9 +13,10 @@ from emoray.cluster.nodes import on_node, this_node
 from emoray.cluster.ray_internals import abort_train_run
 from emoray.errors import TrainingError
 from emoray.evaluation.records import CurvePoint
-from emoray.training.worker import Progress
+from emoray.training.worker import Progress, Throttle, Worker
 
 _POLL_SECONDS = 0.5
+_SECONDS_BETWEEN_POSTS = 0.5
 _MOST_THREADS = 10_000
 
 
@@ -56,6 +58,23 @@ class ProgressActor:
 
     def final_error(self, name: str) -> Exception | None:
         return self._errors.get(name, TrainingError("It was stopped.") if self._closed else None)
+
+
+@dataclass(kw_only=True)
+class ReportingWorker(Worker):
+    """Posts to a `ProgressActor`."""
+
+    name: str
+    actor: Any
+    _throttle: Throttle = field(default_factory=lambda: Throttle(_SECONDS_BETWEEN_POSTS))
+
+    def show(self, progress: Progress) -> None:
+        if self.rank == 0 and self._throttle.lets_through(progress):
+            self.actor.post.remote(self.name, progress)
+
+    def evaluated(self, point: CurvePoint) -> None:
+        if self.rank == 0:
+            self.actor.post_point.remote(self.name, point)
 
 
 class TrainRuns:

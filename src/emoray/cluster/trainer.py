@@ -4,7 +4,6 @@ import json
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +14,7 @@ from ray.train.torch import get_device
 
 from emoray.cluster.checkpoints import CheckpointStorage
 from emoray.cluster.placement import Placement
+from emoray.cluster.progress_actor import ReportingWorker
 from emoray.cluster.ray_log import LOG
 from emoray.cluster.scratch import use_scratch_folder
 from emoray.cluster.train_internals import (
@@ -23,24 +23,15 @@ from emoray.cluster.train_internals import (
     PrivateTorchConfig,
     Trainer,
 )
-from emoray.cluster.worker_context import WorkerContext
+from emoray.cluster.worker_context import WORKER_ENVIRONMENT, WorkerContext
 from emoray.errors import TrainingError, UserError, last_line
-from emoray.evaluation.records import CurvePoint
-from emoray.networks import OPENMP_ENVIRONMENT
 from emoray.storage import objects
 from emoray.training.execute import execute
 from emoray.training.job import Job
 from emoray.training.result import Result
-from emoray.training.worker import Progress, Throttle, Worker
+from emoray.training.worker import Worker
 
-_SECONDS_BETWEEN_POSTS = 0.5
 _MOST_ROUNDS_WITHOUT_PROGRESS = 2
-WORKER_ENVIRONMENT = {
-    # By default glibc hands each step's tensors back to the kernel, and faults them in again.
-    "MALLOC_MMAP_THRESHOLD_": str(2**25),
-    "MALLOC_TRIM_THRESHOLD_": str(2**30),
-    **OPENMP_ENVIRONMENT,
-}
 
 
 def make_trainer(
@@ -165,20 +156,7 @@ def train_or_resume(job: Job, worker: Worker, checkpoint: Any) -> Iterator[Path]
             yield Path(result)
 
 
-@dataclass(kw_only=True)
-class _TrainWorker(Worker):
-    name: str
-    actor: Any
-    _throttle: Throttle = field(default_factory=lambda: Throttle(_SECONDS_BETWEEN_POSTS))
-
-    def show(self, progress: Progress) -> None:
-        if self.rank == 0 and self._throttle.lets_through(progress):
-            self.actor.post.remote(self.name, progress)
-
-    def evaluated(self, point: CurvePoint) -> None:
-        if self.rank == 0:
-            self.actor.post_point.remote(self.name, point)
-
+class _TrainWorker(ReportingWorker):
     def keep_checkpoint(self, folder: Path) -> None:
         wrote = any(folder.iterdir())
         train.report({}, train.Checkpoint.from_directory(folder) if wrote else None)

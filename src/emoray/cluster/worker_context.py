@@ -9,8 +9,16 @@ from emoray.cluster.checkpoints import CheckpointStorage
 from emoray.cluster.credentials import borrow_credentials
 from emoray.cluster.nodes import on_node, this_node
 from emoray.cluster.remote_folder import RemoteFolder, offer_folder
+from emoray.networks import OPENMP_ENVIRONMENT
 from emoray.networks.base_model import base_files
 from emoray.training.job import Job
+
+WORKER_ENVIRONMENT = {
+    # By default glibc hands each step's tensors back to the kernel, and faults them in again.
+    "MALLOC_MMAP_THRESHOLD_": str(2**25),
+    "MALLOC_TRIM_THRESHOLD_": str(2**30),
+    **OPENMP_ENVIRONMENT,
+}
 
 
 @dataclass(frozen=True)

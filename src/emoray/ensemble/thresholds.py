@@ -7,8 +7,9 @@ from emoray.tasks import Flags, Floats
 
 _STEPS = 100
 _GRID = np.arange(_STEPS) / _STEPS
-_PRIOR_POSITIVES = 50
-"""With this many positives, a threshold lies halfway between the fitted one and its fallback."""
+# With this many positives, a threshold lies halfway between the fitted one and its fallback.
+_SHARED_PRIOR_POSITIVES = 50
+_LABEL_PRIOR_POSITIVES = 10
 
 # Precision alone would ask for almost no labels and recall alone for all, so each only leans.
 _RECALL_WEIGHTS: dict[Metric, float] = {"precision": 0.2, "recall": 0.8}
@@ -27,7 +28,8 @@ def fit_thresholds(probabilities: Floats, targets: Flags, metric: Metric) -> Flo
         shared = own = _best_for_f(chosen.sum(axis=0), hits.sum(axis=0), recall_weight)
         if metric in _MEANS_OVER_LABELS:
             own = _best_for_f(chosen, hits, recall_weight)
-    return _shrink(own, _shrink(shared, 0.5, np.asarray(positives.sum())), positives)
+    fallback = _shrink(shared, 0.5, positives.sum() / _SHARED_PRIOR_POSITIVES)
+    return _shrink(own, fallback, positives / _LABEL_PRIOR_POSITIVES)
 
 
 def _best_for_f(chosen: Floats, hits: Floats, recall_weight: float) -> Floats:
@@ -56,5 +58,5 @@ def _counts_above(steps: np.ndarray, only: Flags | None) -> Floats:
     return counts.reshape(-1, _STEPS)[:, ::-1].cumsum(axis=1)[:, ::-1].astype(np.float64)
 
 
-def _shrink(fitted: Floats, fallback: Floats | float, positives: np.ndarray) -> Floats:
-    return fallback + (fitted - fallback) * positives / (positives + _PRIOR_POSITIVES)
+def _shrink(fitted: Floats, fallback: Floats | float, evidence: Floats) -> Floats:
+    return fallback + (fitted - fallback) * evidence / (evidence + 1)

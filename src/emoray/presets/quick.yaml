@@ -1,4 +1,4 @@
-# Two small members, for a first result in minutes on a laptop.
+# Small members, for a first result in minutes on a laptop.
 student: auto
 training:
   epochs: 2
@@ -16,5 +16,6 @@ few_rows:
   training: {head: probe, epochs: 3, batch_size: 16, keep_best: last, class_weight_power: 0.5}
   members:
     - {name: minilm, model: sentence-transformers/all-MiniLM-L6-v2, learning_rate: 3.0e-4}
+    - {name: e5-small, model: intfloat/e5-small-v2, layers: 4, learning_rate: 3.0e-4}
     - {name: minilm-probe, model: "probe:sentence-transformers/all-MiniLM-L6-v2"}
     - linear

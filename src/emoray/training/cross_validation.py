@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from emoray.data.splits import stratified_folds
+from emoray.evaluation.records import CurvePoint
 from emoray.training.job import Job
 from emoray.training.result import Fitted
 from emoray.training.worker import Progress, Worker
@@ -23,7 +24,9 @@ def folds_of(job: Job) -> Iterator[tuple[np.ndarray, Job]]:
         left_out = fold_of == fold
         train, validation = (job.train.take(np.flatnonzero(rows)) for rows in (~left_out, left_out))
         own = replace(job, train=train, validation=validation)
-        yield left_out, own.with_settings(_WITHOUT_CHOOSING)
+        # One fold's learning curve stands for all.
+        curve = {"evaluations_per_epoch": job.member.evaluations_per_epoch} if fold == 0 else {}
+        yield left_out, own.with_settings(_WITHOUT_CHOOSING | curve)
 
 
 @dataclass(kw_only=True)
@@ -46,19 +49,22 @@ class FoldWorker(Worker):
             left = left / (progress.steps - progress.step) * (steps - step) if left else None
         self.parent.show(Progress(progress.stage, step, steps, seconds_left=left))
 
+    def evaluated(self, point: CurvePoint) -> None:
+        if self.fits_done == 0:
+            self.parent.evaluated(point)
+
 
 def fit_with_folds(job: Job, folder: Path, worker: Worker) -> Fitted:
     """For any kind of member: one fit for each fold, and then one on all rows."""
-    logits, seconds = np.zeros(job.train.targets.shape, np.float32), 0.0
+    logits, fits = np.zeros(job.train.targets.shape, np.float32), []
     for done, (left_out, fold) in enumerate(folds_of(job)):
         with tempfile.TemporaryDirectory() as name:
             place, own = Path(name, "member"), FoldWorker.of(worker, done, job.member.cv_folds)
-            seconds += job.kind.fit(fold, place, own).seconds
+            fits.append(job.kind.fit(fold, place, own))
             if worker.rank == 0:
                 logits[left_out] = job.kind.load(place, worker.device).logits(fold.validation.texts)
     # The loop ends with an evaluation. This one is of rows that were learnt, and is not kept.
     whole = replace(job, validation=job.train.take([0])).with_settings(_WITHOUT_CHOOSING)
     fitted = job.kind.fit(whole, folder, worker)
-    return replace(
-        fitted, seconds=fitted.seconds + seconds, curve=[], logits={"validation": logits}
-    )
+    seconds = sum(each.seconds for each in (*fits, fitted))
+    return replace(fitted, seconds=seconds, curve=fits[0].curve, logits={"validation": logits})

@@ -22,6 +22,8 @@ _MIN_STEPS_PER_LABEL = 10
 # A tiny file is learnt by heart long before it reaches a preset's `min_steps`.
 _MOST_EPOCHS_FOR_MIN_STEPS = 20
 _CHARACTERS_PER_TOKEN = 4
+# About a minute and a half of one core.
+_MOST_COST_OF_A_SHORT_JOB, _MOST_STEPS_OF_A_SHORT_JOB = 1.5e12, 200
 
 
 @dataclass(frozen=True)
@@ -56,9 +58,7 @@ class Job:
 
     @property
     def folds(self) -> int:
-        if not self.is_cross_validated:
-            return 0
-        return self.kind.own_folds or self.member.cv_folds
+        return self.member.cv_folds if self.is_cross_validated else 0
 
     @property
     def held_out(self) -> Split:
@@ -133,6 +133,14 @@ class Job:
     @property
     def cost(self) -> float:
         return self.kind.training_cost(self)
+
+    @property
+    def is_short(self) -> bool:
+        """Whether it has next to nothing to checkpoint, and so can simply start again."""
+        if not self.kind.trains_in_steps:
+            return not self.kind.scores_with_base_model
+        small = self.cost <= _MOST_COST_OF_A_SHORT_JOB and self.steps <= _MOST_STEPS_OF_A_SHORT_JOB
+        return self.is_cross_validated and small
 
     @property
     def scoring_cost(self) -> float:

@@ -15,7 +15,10 @@ from emoray.data.splits import copy_groups, stratified_folds
 from emoray.tasks import Flags, Floats, Task
 from emoray.training.job import Job
 
-_FOLDS = 3
+ROWS_FOR_A_FIRST_HEAD = 2_000
+ROWS_FOR_A_MEMBER = 5_000
+"""More would add little to so simple a model."""
+
 _PENALTIES = 0.06, 0.4, 2.5, 15.0
 """For features whose mean squared length is 1."""
 _NAME_PENALTY = 0.2
@@ -61,7 +64,7 @@ class Probe:
 
     @classmethod
     def of(cls, job: Job, features: Floats, name_features: Floats) -> Probe:
-        power, folds = job.member.class_weight_power, job.kind.own_folds or _FOLDS
+        power, folds = job.member.class_weight_power, job.member.cv_folds
         return cls(job.task, job.train, features, name_features, power, folds, job.run_seed)
 
     def head(self, share: float = 1) -> Head:

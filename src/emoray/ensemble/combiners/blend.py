@@ -24,7 +24,7 @@ class Blend(Mean):
     @classmethod
     def fit(cls, held_out: HeldOut, members: list[int]) -> Self:
         task, targets, logits = held_out.task, held_out.targets, held_out.logits[members]
-        centred = logits - logits.mean(axis=1, keepdims=True)
+        centred = logits - logits.sum(axis=1, keepdims=True) / max(len(targets), 1)
         shares = (targets.sum(axis=0) + 1) / (len(targets) + 2)
 
         # The bias is not kept. It only stops the members' class weights from counting against them.

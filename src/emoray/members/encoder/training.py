@@ -2,12 +2,14 @@
 
 import tempfile
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor
 
+from emoray.evaluation.records import CurvePoint
 from emoray.members.encoder.classifier import EncoderClassifier
 from emoray.members.encoder.mean_pooling import HEAD
 from emoray.tasks import Floats
@@ -15,11 +17,10 @@ from emoray.training.cross_validation import FoldWorker, folds_of
 from emoray.training.engine import TorchEngine
 from emoray.training.job import Job
 from emoray.training.loop import SHORTEST_SECONDS_BETWEEN_CHECKPOINTS, Loop
-from emoray.training.probe import Head, Probe, label_phrases, sample_rows
+from emoray.training.probe import ROWS_FOR_A_FIRST_HEAD, Head, Probe, label_phrases, sample_rows
 from emoray.training.result import Fitted
 from emoray.training.worker import Worker
 
-_ROWS_FOR_START = 2_000
 _SHARPNESS = 0.4
 """The probe is already sure of the rows that it learnt. A milder head has more left to teach."""
 _FOLDS_FILE = "folds.pt"
@@ -35,7 +36,7 @@ def fit(job: Job, folder: Path, worker: Worker) -> Fitted:
 
 def _fit_once(job: Job, encoder: EncoderClassifier, worker: Worker) -> Fitted:
     if encoder.has_probe and not worker.resume_from:
-        sample = replace(job, train=job.train.take(sample_rows(job, _ROWS_FOR_START)))
+        sample = replace(job, train=job.train.take(sample_rows(job, ROWS_FOR_A_FIRST_HEAD)))
         features, names = map(encoder.embed, (sample.train.texts, label_phrases(job.labels)))
         encoder.set_head(_first_head(sample, features, names))
     history = _loop(job, encoder, worker).run()
@@ -46,6 +47,7 @@ def _fit_once(job: Job, encoder: EncoderClassifier, worker: Worker) -> Fitted:
 class _FoldsDone:
     logits: Tensor
     mean_weights: dict[str, Tensor]
+    curve: list[dict[str, Any]] = field(default_factory=list)
     count: int = 0
     steps: int = 0
     seconds: float = 0.0
@@ -74,6 +76,7 @@ def _fit_folds(job: Job, encoder: EncoderClassifier, worker: Worker) -> Fitted:
         done.logits[left_out] = loop.logits(encoder.tokenizer.windows(fold.validation.texts)).cpu()
         for name, weight in trained.items():
             done.mean_weights[name] = done.mean_weights.get(name, 0) + weight.detach().cpu() / folds
+        done.curve = done.curve or [point.model_dump() for point in history.curve]
         done.count, done.steps = done.count + 1, done.steps + history.step
         done.seconds = loop.shared_clock(time.monotonic() - started)
         wait = min(job.member.checkpoint_seconds, SHORTEST_SECONDS_BETWEEN_CHECKPOINTS)
@@ -86,8 +89,8 @@ def _fit_folds(job: Job, encoder: EncoderClassifier, worker: Worker) -> Fitted:
         if HEAD not in name:
             weight += (weight - first[name].cpu()) / (folds - 1)
     encoder.network.load_state_dict(done.mean_weights, strict=False)
-    logits = {"validation": done.logits.numpy()}
-    return Fitted(*_sizes(encoder), done.seconds, done.steps, curve=[], logits=logits)
+    curve, logits = [CurvePoint(**point) for point in done.curve], done.logits.numpy()
+    return Fitted(*_sizes(encoder), done.seconds, done.steps, curve, {"validation": logits})
 
 
 def _first_head(job: Job, features: Floats, names: Floats) -> Head:

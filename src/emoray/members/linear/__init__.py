@@ -7,4 +7,3 @@ class Linear(MemberKind):
     """It fits on one CPU in seconds, as the defaults assume."""
 
     cross_validates = True
-    own_folds = 5

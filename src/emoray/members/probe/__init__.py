@@ -11,7 +11,6 @@ _FAMILIES = "bert", "camembert", "distilbert", "electra", "mpnet", "roberta", "x
 
 class FrozenProbe(MemberKind):
     has_base_model = uses_gpu = shares_gpu = is_transformers_folder = cross_validates = True
-    own_folds = 5
 
     def check_base_model(self, member: MemberConfig, base: BaseModel) -> None:
         if (family := base.config.get("model_type")) not in _FAMILIES:

@@ -7,12 +7,10 @@ from pathlib import Path
 from emoray.errors import UserError
 from emoray.members.encoder.classifier import EncoderClassifier
 from emoray.training.job import Job
-from emoray.training.probe import Probe, label_phrases, sample_rows
+from emoray.training.probe import ROWS_FOR_A_MEMBER, Probe, label_phrases, sample_rows
 from emoray.training.result import FEWER_ROWS, Fitted
 from emoray.training.worker import Progress, Worker
 
-_MOST_ROWS = 10_000
-"""More would add next to nothing to so simple a model."""
 _SHARES_OF_ROWS = 0.125, 0.25, 0.5, 1
 
 
@@ -24,7 +22,7 @@ def fit(job: Job, folder: Path, worker: Worker) -> Fitted:
     started = time.monotonic()
     worker.show(Progress("training", 0, 1))
     if not job.is_cross_validated:
-        job = replace(job, train=job.train.take(sample_rows(job, _MOST_ROWS)))
+        job = replace(job, train=job.train.take(sample_rows(job, ROWS_FOR_A_MEMBER)))
     features, names = map(encoder.embed, (job.train.texts, label_phrases(job.labels)))
     probe = Probe.of(job, features, names)
     head = probe.head()

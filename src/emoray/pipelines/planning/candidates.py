@@ -59,9 +59,9 @@ class Candidates:
 def candidates_for(is_english: bool, few_rows: bool) -> Candidates:
     """A model that was trained only to fill in words needs many rows to be of use."""
     if is_english and few_rows:
-        return Candidates([MPNET, MINILM], [MINILM, MPNET, E5_SMALL, E5_BASE])
+        return Candidates([MPNET, MINILM], [E5_SMALL, MINILM, MPNET, E5_BASE])
     if is_english:
-        return Candidates([MINILM], [MINILM, E5_SMALL, DISTILROBERTA, ROBERTA, MPNET])
+        return Candidates([MINILM], [DISTILROBERTA, MINILM, E5_SMALL, ROBERTA, MPNET])
     sentence_encoders = [MULTILINGUAL_MINILM, MULTILINGUAL_MPNET]
     others = [] if few_rows else [MBERT, XLM_ROBERTA]
     return Candidates(sentence_encoders[::-1], [*sentence_encoders, *others])

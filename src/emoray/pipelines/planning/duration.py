@@ -6,20 +6,22 @@ from dataclasses import dataclass
 
 from emoray.pipelines.planning.machine import Machine
 from emoray.training.job import Job
+from emoray.training.probe import ROWS_FOR_A_FIRST_HEAD, ROWS_FOR_A_MEMBER
 
-_SECONDS_FOR_RAY_AND_REPORT = 14
-_SECONDS_TO_START_A_JOB = 13
-_SECONDS_TO_START_WITHOUT_A_NETWORK = 7
+_SECONDS_FOR_RAY_AND_REPORT = 17
+_SECONDS_TO_START_A_CORE = 10
+_SECONDS_TO_START_A_JOB = 2
+_SECONDS_TO_START_RAY_TRAIN = 22
 _SECONDS_PER_STORED_WEIGHT = 3e-8
 _SECONDS_PER_NGRAM_TOKEN = 1.2e-5
 _SECONDS_PER_PROBE_CELL = 4e-5
 """For each row and label."""
 
 # For each weight of a network that is 384 wide. Wider ones make better use of a core.
-_SECONDS_TO_LEARN_A_TOKEN = 4.5e-11
+_SECONDS_TO_LEARN_A_TOKEN = 3.3e-11
 _SECONDS_TO_EMBED_A_TOKEN = 1.3e-11
 _SECONDS_TO_SCORE_A_TOKEN = 2e-11
-_SECONDS_PER_STEP = 5e-9
+_SECONDS_PER_STEP = 7e-9
 _GAIN_FROM_WIDTH = 0.4
 _GAIN_FROM_CORES = 0.7
 """A job on n cores runs n to this power times as fast."""
@@ -29,8 +31,6 @@ _GPU_SPEED_UP = 80
 _GPU_SECONDS_PER_LAYER_AND_STEP = 0.004
 _JOBS_PER_GPU = 2
 
-_ROWS_FOR_A_FIRST_HEAD = 2_000
-_ROWS_FOR_A_PROBE = 10_000
 _STUDENT_WEIGHTS = 2.1e6
 
 
@@ -47,29 +47,31 @@ class Estimator:
         for seconds in sorted((self._job(job, cores) for job in jobs), reverse=True):
             lanes[lanes.index(min(lanes))] += seconds
         student = self._student(jobs) if with_student and networks else 0
-        return _SECONDS_FOR_RAY_AND_REPORT * machine.python_slowness + max(lanes) + student
+        fixed = _SECONDS_FOR_RAY_AND_REPORT + _SECONDS_TO_START_A_CORE * bool(networks)
+        return fixed * machine.python_slowness + max(lanes) + student
 
     def _job(self, job: Job, cores: float) -> float:
         rows, scored = len(job.train), sum(map(len, job.to_score.values()))
         fits = max(1, job.folds)
-        probes = _SECONDS_PER_PROBE_CELL * min(rows, _ROWS_FOR_A_PROBE) * len(job.labels)
+        probes = _SECONDS_PER_PROBE_CELL * min(rows, ROWS_FOR_A_MEMBER) * len(job.labels)
         if job.base is None:
             reading = _SECONDS_PER_NGRAM_TOKEN * (rows + scored) * self.tokens_per_text
-            fixed = _SECONDS_TO_START_WITHOUT_A_NETWORK + reading + probes
+            fixed = _SECONDS_TO_START_A_JOB + reading + probes
             return fixed * self.machine.python_slowness
 
         learnt = steps = 0.0
-        embedded = min(rows, _ROWS_FOR_A_PROBE) + len(job.validation)
+        embedded = min(rows, ROWS_FOR_A_MEMBER) + len(job.validation)
         if job.kind.trains_in_steps:
             steps = job.steps * max(1, fits - 1)
             learnt = steps * min(job.member.batch_size, rows)
             evaluations = math.ceil(job.steps / job.steps_per_epoch) * len(job.validation)
-            embedded = 2 * rows if job.folds else min(rows, _ROWS_FOR_A_FIRST_HEAD) + evaluations
-            probes *= fits * min(1, _ROWS_FOR_A_FIRST_HEAD / rows) / 2
+            embedded = 2.5 * rows if job.folds else min(rows, ROWS_FOR_A_FIRST_HEAD) + evaluations
+            probes *= fits * min(1, ROWS_FOR_A_FIRST_HEAD / rows) / 2
         per_weight = steps * _SECONDS_PER_STEP + self._on_tokens(job, learnt, embedded, scored)
         network = self._on_device(job.layer_parameters * per_weight, steps * job.layers, cores)
         stored = job.layer_parameters + job.base.vocabulary * job.base.width
-        fixed = _SECONDS_TO_START_A_JOB + _SECONDS_PER_STORED_WEIGHT * stored + probes
+        starting = _SECONDS_TO_START_A_JOB if job.is_short else _SECONDS_TO_START_RAY_TRAIN
+        fixed = starting + _SECONDS_PER_STORED_WEIGHT * stored + probes
         return network + fixed * self.machine.python_slowness
 
     def _student(self, jobs: Sequence[Job]) -> float:
@@ -80,8 +82,9 @@ class Estimator:
             job.layer_parameters * self._on_tokens(job, embedded=rows) for job in networks
         )
         learning = 2 * rows * self.tokens_per_text * _STUDENT_WEIGHTS * _SECONDS_TO_LEARN_A_TOKEN
-        starting = 2 * _SECONDS_TO_START_A_JOB * self.machine.python_slowness
-        return starting + self._on_device(teaching + learning, rows / 8, cpus)
+        starting = _SECONDS_TO_START_A_CORE + _SECONDS_TO_START_RAY_TRAIN
+        working = self._on_device(teaching + learning, rows / 8, cpus)
+        return starting * self.machine.python_slowness + working
 
     def _on_tokens(
         self, job: Job, learnt: float = 0, embedded: float = 0, scored: float = 0

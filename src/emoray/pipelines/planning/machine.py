@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 # What the two trials below take on the reference machine: see docs/benchmarks.md.
-_REFERENCE_NETWORK_SECONDS = 0.030
-_REFERENCE_PYTHON_SECONDS = 0.010
+_REFERENCE_NETWORK_SECONDS = 0.042
+_REFERENCE_PYTHON_SECONDS = 0.0078
 _SECONDS_PER_TRIAL = 0.6
 
 

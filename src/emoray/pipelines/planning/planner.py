@@ -20,12 +20,16 @@ type Plan = dict[str, Any]
 """Settings that take the place of the preset's. The user's own still go over them."""
 
 _USUAL_SECONDS = 360
-_TOKENS_IN_THE_USUAL_TIME = 350_000
+_TOKENS_IN_THE_USUAL_TIME = 320_000
+_MOST_TIME_PER_TOKEN = 2.25
+"""More rows pay for larger members, so each token gets up to this many times as long."""
 _PROBES_SHARE_OF_TIME = 0.35
 _ROWS_FOR_TWO_EPOCHS = 8_000
 _EPOCHS, _MOST_EPOCHS = 3, 8
 _FEWEST_TEXTS_SEEN = 800
 """A very small file gets more epochs, to reach this."""
+_MEMBERS_WORTH_SHORTENING = 3
+"""Later ones add so little that they are taken only with all their epochs."""
 _OVERRUN_TO_MENTION = 1.15
 
 
@@ -54,8 +58,10 @@ class Planner:
         *larger, smallest = candidates.frozen
         if not any(add(each, each.frozen(), _PROBES_SHARE_OF_TIME) for each in larger):
             add(smallest, smallest.frozen())
-        for backbone in candidates.fine_tuned:
-            any(add(backbone, backbone.fine_tuned(epochs)) for epochs in self._epochs())
+        for place, backbone in enumerate(candidates.fine_tuned):
+            for epochs in self._epochs()[: None if place < _MEMBERS_WORTH_SHORTENING else 1]:
+                if add(backbone, backbone.fine_tuned(epochs)):
+                    break
         return self._finish({"members": members}, self._about_data())
 
     def shorten(self) -> Plan:
@@ -80,7 +86,8 @@ class Planner:
         if self.minutes:
             return 60 * self.minutes
         tokens = len(self.dataset.train) * self.texts.tokens_per_text
-        return _USUAL_SECONDS * max(1, tokens / _TOKENS_IN_THE_USUAL_TIME)
+        size = max(1, tokens / _TOKENS_IN_THE_USUAL_TIME)
+        return _USUAL_SECONDS * size * min(size, _MOST_TIME_PER_TOKEN)
 
     def _epochs(self) -> Sequence[int]:
         """From what is best down to the least that is worth having."""

@@ -13,7 +13,7 @@ _SAMPLE = 400
 _TEXTS_PER_VERDICT = 4
 """One short text is too little to tell a language by."""
 _LEAST_ENGLISH = 0.85
-_BYTES_PER_TOKEN = 4
+_BYTES_PER_TOKEN = 4.4
 _LONG = 128
 """Tokens."""
 

@@ -20,6 +20,8 @@ type LogitsByRows = Mapping[int, Floats]
 
 _NEXT_DOUBLING = 0.8
 """Each doubling of the rows gains about this share of what the one before did."""
+_GROWTH_OF_LEAD = 0.25
+"""A model that leads the probe gains this share of its lead besides, with each doubling."""
 
 
 class LearningPoint(Record):
@@ -65,8 +67,8 @@ def outlook_of(
     if folds := min((member.folds for member in members if member.folds), default=0):
         rows_per_fit = round(len(dataset.train) * (1 - 1 / folds))
         if probe and evaluator.test_logits is None:
-            doublings = math.log2(len(dataset.train) / rows_per_fit)
-            estimate += min(doublings * probe.gain_from_doubling, (1 - estimate) / 3)
+            gain = probe.gain_from_doubling + _GROWTH_OF_LEAD * max(0, estimate - probe.score)
+            estimate += min(gain * math.log2(len(dataset.train) / rows_per_fit), (1 - estimate) / 3)
     return Outlook(
         estimate=estimate,
         rows_per_fit=rows_per_fit,
