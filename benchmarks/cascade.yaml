@@ -1,4 +1,5 @@
 # Cheap members with a student, to see what a cascade gives up on rare labels.
+preset: balanced
 student: true
 distillation: {epochs: 1}
 training: {epochs: 1, cpus: 1, learning_rate: 3.0e-4}

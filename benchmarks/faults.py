@@ -45,7 +45,11 @@ class Bench:
         config = {"members": members, "training": RECIPE, "combiner": "mean", "student": False}
         (folder / "config.yaml").write_text(yaml.safe_dump(config))
         data = tiny.write_csv(folder / "data.csv")
-        options = "--config", folder / "config.yaml", "--address", cluster.address
+        options = (
+            "--preset=balanced",
+            f"--config={folder}/config.yaml",
+            f"--address={cluster.address}",
+        )
         self.train = command("train", data, *options)
 
     def start(self, out: str):

@@ -50,7 +50,13 @@ def main() -> None:
             with Path(train).open("w", newline="", encoding="utf-8") as file:
                 csv.writer(file).writerows([header, *copies])
             out = folder / f"run-{times}"
-            recipe = "--member", str(folder / "tiny"), "--epochs", "1", "--no-student"
+            recipe = (
+                "--member",
+                str(folder / "tiny"),
+                "--epochs=1",
+                "--no-student",
+                "--preset=balanced",
+            )
             seconds, peak = run_watched(["train", train, *splits, "--out", str(out), *recipe])
             record = json.loads(next(out.glob("stored/*/record.json")).read_bytes())
             figures = f"{seconds:10.1f}{record['train_seconds']:12.1f}{peak / 1e9:10.2f}"

@@ -40,7 +40,7 @@ def train_tiny(out: Path, scratch: Path) -> None:
     )
     transformers.BertModel(config).save_pretrained(scratch / "base")
     transformers.AutoTokenizer.from_pretrained(VOCABULARY).save_pretrained(scratch / "base")
-    (scratch / "config.yaml").write_text(json.dumps({"student": False}))
+    (scratch / "config.yaml").write_text(json.dumps({"preset": "balanced", "student": False}))
     options = ["--member", scratch / "base", "--epochs", "1", "--config", scratch / "config.yaml"]
     subprocess.run(
         [*EMORAY, "train", SAMPLE, "--out", out, *options], check=True, stdout=sys.stderr

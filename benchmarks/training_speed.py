@@ -64,7 +64,7 @@ def emoray_seconds(members, dataset, precision):
         started = time.perf_counter()
         config = {"training": training}
         model = emoray.train(
-            dataset, out, preset="quick", config=config, members=members, quiet=True
+            dataset, out, preset="balanced", config=config, members=members, quiet=True
         )
         print(f"(emoray in {precision}, with Ray's start: {time.perf_counter() - started:.0f} s)")
         results = [RunFolder(out).result(member.key) for member in model.manifest.members]

@@ -30,7 +30,10 @@ def trained(tmp_path_factory, base_model):
         {"name": "slow", "model": base_model("roberta"), "epochs": 150, "patience": None},
         "linear",
     ]
-    config.write_text(json.dumps({"training": {"checkpoint_seconds": 0.5}, "members": members}))
+    settings = {"preset": "balanced", "combiner": "credibility", "student": False}
+    config.write_text(
+        json.dumps(settings | {"training": {"checkpoint_seconds": 0.5}, "members": members})
+    )
     out, log, home = root / "run", root / "errors.txt", root / "home"
     home.mkdir()
     train = command("train", tiny.write_csv(root / "data.csv"), "--out", out, "--config", config)

@@ -21,7 +21,7 @@ def llama(tmp_path_factory):
 def common(tmp_path):
     """The arguments of every command, for a run in `tmp_path / "run"`."""
     data = tiny.write_csv(tmp_path / "data.csv", 120)
-    return [data, "--out", tmp_path / "run", "--epochs", 1, "--preset", "quick"]
+    return [data, "--out", tmp_path / "run", "--epochs", 1, "--preset", "balanced"]
 
 
 def report(tmp_path):
@@ -53,6 +53,19 @@ def test_baselines_alone_add_up_over_runs_and_join_a_later_ensemble(
     invoke("train", *common, "--member", "linear", "--seed", 1, "--overwrite")
     assert methods(tmp_path) == {}
     assert adapter.is_dir()
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "split"),
+    [("quick", "balanced", "out-of-fold"), ("balanced", "quick", "test")],
+)
+def test_baselines_take_the_models_split_whatever_the_preset(
+    first, second, split, common, llama, tmp_path, without_ray
+):
+    invoke("train", *common, "--member", "linear", "--preset", first)
+    invoke("baselines", *common, "--model", llama, "--preset", second)
+    assert methods(tmp_path) == {"llama": {"zero-shot", "lora"}}
+    assert report(tmp_path)["split"] == split
 
 
 def test_baselines_join_an_ensemble_on_the_same_split_only(common, llama, tmp_path, without_ray):

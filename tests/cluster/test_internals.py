@@ -17,6 +17,8 @@ GROUP = f"{TRAIN}.execution.worker_group.worker_group:WorkerGroup"
 CALLED = {
     "ray._private.accelerators:get_accelerator_manager_for_resource": ["resource_name"],
     "ray._private.accelerators:AcceleratorManager.get_current_node_num_accelerators": [],
+    "ray._private.accelerators:AcceleratorManager.get_current_process_visible_accelerator_ids": [],
+    "ray._private.utils:get_num_cpus": ["override_docker_cpu_warning"],
     "ray._private.authentication.authentication_utils:is_token_auth_enabled": [],
     "ray._private.worker:get_dashboard_url": [],
     "ray._private.worker:print_worker_logs": ["data"],

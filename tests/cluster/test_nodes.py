@@ -33,7 +33,7 @@ def test_a_run_waits_for_its_first_node_and_outlives_three_kills(
     config, log, out = tmp_path / "config.yaml", tmp_path / "log", f"{BUCKET}/run"
     training = RECIPE | {"checkpoint_seconds": 0.5}
     settings = {"members": [base_model()], "training": training, "combiner": "mean"}
-    config.write_text(yaml.safe_dump(settings | {"student": False}))
+    config.write_text(yaml.safe_dump(settings | {"preset": "balanced", "student": False}))
     data, seen = tiny.write_csv(tmp_path / "data.csv"), set()
 
     def new_checkpoint():

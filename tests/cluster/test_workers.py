@@ -14,6 +14,7 @@ from emoray.errors import TrainingError, UserError
 from emoray.runs.folder import RunFolder
 from emoray.runs.progress import ProgressView
 from emoray.training.execute import execute
+from emoray.training.result import Result
 from emoray.training.worker import Worker
 from tests import tiny
 
@@ -58,6 +59,15 @@ def test_two_workers_end_with_the_weights_of_one(base_model, folder, tmp_path):
         torch.testing.assert_close(two[name], one[name], atol=tolerance, rtol=0)
     start = load_file(f"{base_model()}/model.safetensors")
     assert max((one[f"bert.{name}"] - start[name]).abs().max() for name in start) > 5e-3
+
+
+def test_two_workers_cross_validate_as_one_does(base_model, folder, tmp_path):
+    data, recipe = tiny.dataset(train=96, held_out=0), {"head": "probe", "epochs": 2, "dropout": 0}
+    alone, shared = (tiny.job(base_model(), data, workers=n, **recipe) for n in (1, 2))
+    assert not run([shared.with_settings({"checkpoint_seconds": 0})], folder)
+    execute(alone, tmp_path, Worker())
+    one, two = Result.load(tmp_path), folder.result(shared.key)
+    np.testing.assert_allclose(two.logits["validation"], one.logits["validation"], atol=0.01)
 
 
 def test_a_bug_and_a_mistake_each_end_their_member(base_model, folder, tmp_path):

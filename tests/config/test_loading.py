@@ -83,7 +83,7 @@ def test_members_get_distinct_names_that_are_safe_for_folders():
         ("training: {learning_rate: .nan}", "`learning_rate` cannot be nan"),
         ("training: 3", "`training` must hold"),
         ("combiner: best", "credibility"),
-        ("preset: fast", "Choose from balanced"),
+        ("preset: fast", "Choose from auto"),
         ("members: bert", "must be a list"),
         ("members: []", "`members` is not valid"),
         ("members: [{name: a}]", "needs `model`"),

@@ -10,6 +10,7 @@ import pytest
 
 import emoray
 from emoray import TrainingError, UserError
+from emoray.ensemble import selection
 from emoray.runs.folder import RunFolder
 from tests import tiny
 from tests.commands import invoke
@@ -81,7 +82,7 @@ def test_only_a_new_or_changed_member_is_trained(without_ray, base_model, tmp_pa
     assert without_ray == ["bert", "linear", "roberta", "bert"]
     assert [member.name for member in model.manifest.members] == ["bert", "linear", "roberta"]
     with pytest.raises(UserError, match="was replaced"):
-        first.predict(TEXTS)
+        first.member("bert")
 
 
 def test_a_failed_member_stops_no_other_and_changed_data_starts_again(
@@ -99,7 +100,8 @@ def test_a_failed_member_stops_no_other_and_changed_data_starts_again(
     assert "linear changed, so it starts again" in capsys.readouterr().err
 
 
-def test_test_labels_change_no_choice(base_model, tmp_path):
+def test_test_labels_change_no_choice(base_model, tmp_path, monkeypatch):
+    monkeypatch.setattr(selection, "FEWEST_ROWS_TO_CHOOSE", 200)
     data = tiny.dataset(held_out=250, multi_label=True)
     wrong = replace(data, test=replace(data.test, targets=~data.test.targets))
     for name, version in ("right", data), ("wrong", wrong):

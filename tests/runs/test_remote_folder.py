@@ -117,6 +117,7 @@ def test_every_command_takes_a_uri(out, without_ray, move_to, tmp_path):
 
 def test_a_users_objects_stay_and_are_not_downloaded_with_the_model(out, tmp_path):
     train = "train", tiny.write_csv(tmp_path / "data.csv"), "--out", out, "--member", "linear"
+    train += "--preset", "balanced"
     invoke(*train)
     theirs = {"model/.git/HEAD", "model/README.md", "model/members/linear/notes.txt"}
     theirs |= {"stored/mine-0123456789ab/a", ".work/notes.txt", ".work/checkpoints/mine/a"}

@@ -23,7 +23,9 @@ def out(tmp_path):
 @pytest.fixture
 def run(out, tmp_path):
     common = tiny.write_csv(tmp_path / "data.csv", 120), "--out", out, "--epochs", 1, "--overwrite"
-    return lambda command, *options: invoke(command, *common, "--no-student", *options)
+    return lambda command, *options: invoke(
+        command, *common, "--no-student", "--preset=balanced", *options
+    )
 
 
 def put(folder, *names):

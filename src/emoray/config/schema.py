@@ -113,7 +113,7 @@ class RunConfig(Settings):
     metric: Metric = "macro-f1"
     folds: int | None = Field(None, ge=2, le=20)
     cross_validate_below: NonNegativeInt = 0
-    """With fewer training rows, and no validation rows, none are held out."""
+    """With fewer training rows, none are held out."""
     seed: int = Field(0, ge=0, lt=2**32)
     all_subsets: bool = False
     student: bool | Literal["auto"] = False

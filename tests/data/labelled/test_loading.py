@@ -21,9 +21,17 @@ def sizes(dataset):
 
 def test_only_missing_splits_are_made(save):
     train, other = save(with_labels(["joy", "anger"] * 50)), save(as_csv(ROWS[:6]), "other.csv")
-    assert sizes(load_dataset(train)) == [70, 15, 15]
+    assert sizes(load_dataset(train)) == [71, 14, 15]
     assert sizes(load_dataset(train, test=other)) == [85, 15, 6]
     assert sizes(load_dataset(train, validation=other)) == [85, 6, 15]
+
+
+def test_few_rows_are_all_kept_unless_validation_rows_are_given(save):
+    train, other = save(with_labels(["joy", "anger"] * 50)), save(as_csv(ROWS[:6]), "other.csv")
+    assert sizes(load_dataset(train, cross_validate_below=101)) == [100, 0, 0]
+    assert sizes(load_dataset(train, cross_validate_below=101, test=other)) == [100, 0, 6]
+    assert sizes(load_dataset(train, cross_validate_below=101, validation=other)) == [100, 6, 0]
+    assert sizes(load_dataset(train, cross_validate_below=100)) == [71, 14, 15]
 
 
 def test_a_class_of_one_row_is_trained_on_and_named(save):

@@ -68,7 +68,7 @@ def test_a_search_resumes_and_ends_with_a_model_of_its_winners(base_model, data,
         {"name": "wild", "model": base_model(), "learning_rate": 1e30},
     ]
     settings = {
-        "preset": "quick",
+        "preset": "balanced",
         "members": members,
         "training": {"epochs": 4, "batch_size": 8, "precision": "fp32"},
         "tuning": {"trials": 5, "learning_rate_range": [1e-5, 1e-2]},
@@ -79,9 +79,11 @@ def test_a_search_resumes_and_ends_with_a_model_of_its_winners(base_model, data,
     capfd.readouterr()
 
     with ctrl_c_once_the_preset_has_a_checkpoint():
-        tune_ensemble(check_request(data, out, {"config": config}), ProgressView())
+        tune_ensemble(check_request(data, out, {"config": config}, hold_out=True), ProgressView())
     assert not (out / "model").exists()
-    report, failures = tune_ensemble(check_request(data, out, {"config": config}), view)
+    report, failures = tune_ensemble(
+        check_request(data, out, {"config": config}, hold_out=True), view
+    )
 
     assert not failures and not reserved_groups()
     assert signal.getsignal(signal.SIGINT) is handler
@@ -126,8 +128,10 @@ def test_trials_span_both_cpus_and_a_stopped_one_frees_them(base_model, data, tm
         "training": {"workers": 2, "epochs": 40, "patience": None, "precision": "fp32"},
         "tuning": {"trials": 3, "learning_rate_range": [1e-9, 1e-8]},
     }
-    options = {"preset": "quick", "members": [base_model()], "config": settings}
-    report, _ = tune_ensemble(check_request(data, tmp_path / "run", options), ProgressView())
+    options = {"preset": "balanced", "members": [base_model()], "config": settings}
+    report, _ = tune_ensemble(
+        check_request(data, tmp_path / "run", options, hold_out=True), ProgressView()
+    )
 
     assert [trial.stopped_early for trial in report.trials] == [False, True, True]
     assert report.trials[0].winner and not reserved_groups()
@@ -142,9 +146,11 @@ def test_a_lora_baseline_is_tuned_beside_a_member(base_model, data, tmp_path):
         "baselines": {**baselines, "training": {"epochs": 1}},
         "tuning": {"trials": 2},
     }
-    options = {"preset": "quick", "members": [base_model()], "config": settings}
+    options = {"preset": "balanced", "members": [base_model()], "config": settings}
     view, out = Watcher(), tmp_path / "run"
-    report, failures = tune_ensemble(check_request(data, out, options), view, baselines=True)
+    report, failures = tune_ensemble(
+        check_request(data, out, options, hold_out=True), view, baselines=True
+    )
 
     assert not failures and not view.steps("llama")
     assert set(by_member(report)) == {"bert", "llama"}

@@ -38,6 +38,8 @@ def tune(
 
     request = ask(hold_out=True)
     config = with_budget(request.config, trials=trials, minutes=minutes)
+    # A plan ends with the time of one training, which says nothing of a search.
+    config = config.model_copy(update={"plan": config.plan[:-1]})
     if baselines:
         settings = with_flags(config.baselines, [], {"epochs": context.params["epochs"]})
         config = config.model_copy(update={"baselines": settings})

@@ -29,7 +29,10 @@ def load_dataset(
     seed: int = 0,
     cross_validate_below: int = 0,
 ) -> Dataset:
-    """Read a path, folder, URI, hub id, DataFrame or `datasets` object, and make missing splits."""
+    """Read a path, folder, URI, hub id, DataFrame or `datasets` object, and make missing splits.
+
+    With fewer training rows than `cross_validate_below`, the missing splits are left empty.
+    """
     if isinstance(source, Dataset):
         if validation is not None or test is not None:
             raise UserError("A Dataset has its splits already. Give no validation or test data.")
@@ -43,7 +46,7 @@ def load_dataset(
         )
     refuse_untrainable(scheme, splits["train"])
     notes = corpus.notes + overlap_notes(splits, find_repeats(splits) if len(splits) > 1 else [])
-    if "validation" not in splits and len(splits["train"]) < cross_validate_below:
+    if len(splits["train"]) < cross_validate_below:
         refuse_too_few(splits["train"])
         splits = dict.fromkeys(SPLIT_NAMES, splits["train"].take([])) | splits
     if missing := [name for name in SPLIT_NAMES if name not in splits]:

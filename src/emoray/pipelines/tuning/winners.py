@@ -36,7 +36,7 @@ def with_winners(config: RunConfig, searches: Sequence[Search], names: Sequence[
 
 def write_config(folder: RunFolder, config: RunConfig) -> None:
     """With every setting spelt out, so that no preset's can show through."""
-    settings = config.model_dump(mode="json")
+    settings = config.model_dump(mode="json", exclude={"plan"})
     settings["members"] = [_entry(member) for member in config.members]
     text = _HEADER + yaml.safe_dump(settings, sort_keys=False, allow_unicode=True)
     file = folder.tuning / CONFIG_FILE

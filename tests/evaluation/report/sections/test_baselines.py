@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
@@ -41,19 +39,15 @@ def test_baselines_are_reported_without_an_ensemble(test_rows, split):
     assert 'id="ranking"' not in page
 
 
-def test_thresholds_are_fitted_where_there_are_validation_logits():
+def test_thresholds_are_fitted_on_validation_logits():
     dataset = make_dataset(MULTI_LABEL, rows=(60, 300, 120))
     test, validation = (
         {"zero-shot": make_logits(split, 2.0, 0) - 5}
         for split in (dataset.test, dataset.validation)
     )
     shy = BaselineResult("shy", "hub/shy", test_logits=test, validation_logits=validation)
-    unvalidated = replace(dataset, validation=dataset.validation.take([]))
-    plain, fitted = (
-        alone(data, shy).baselines[0].methods["zero-shot"].scores["macro-f1"].value
-        for data in (unvalidated, dataset)
-    )
-    assert plain < 0.1 < 0.8 < fitted
+    assert (test["zero-shot"] < 0).mean() > 0.99
+    assert alone(dataset, shy).baselines[0].methods["zero-shot"].scores["macro-f1"].value > 0.8
 
 
 def test_the_best_method_and_baseline_are_chosen_on_validation_data():
