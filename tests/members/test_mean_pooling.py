@@ -64,6 +64,8 @@ def test_a_prefix_goes_into_the_tokenizer(base_model, tmp_path):
     encoder.save(tmp_path)
     np.testing.assert_allclose(job.kind.load(tmp_path, "cpu").logits(TEXTS), expected, atol=1e-3)
     np.testing.assert_allclose(stock_logits(tmp_path), expected, atol=1e-3)
+    again, _ = with_a_head(tiny.job(str(tmp_path), head="probe", prefix="we feel"))
+    np.testing.assert_equal(again.tokenizer.windows(TEXTS), encoder.tokenizer.windows(TEXTS))
 
 
 @pytest.mark.parametrize(("head", "added"), [("probe", 2), ("random", 0)])

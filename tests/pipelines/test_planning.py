@@ -78,7 +78,7 @@ def test_long_texts_get_longer_windows_and_cheaper_members(planned):
 
 
 def test_more_time_or_hardware_buys_more(planned, machine):
-    sizes = [len(planned(table(600), minutes=m).config.members) for m in (0.1, 1.5, 4, 30)]
+    sizes = [len(planned(table(600), minutes=m).config.members) for m in (0.1, 1.2, 6, 30)]
     assert sizes == sorted(set(sizes)) and sizes[0] == 1
     usual = work(planned(table(2500)))
     for better in {"cpus": 32}, {"gpus": 1}:
@@ -93,6 +93,25 @@ def test_a_slow_machine_gets_less_for_its_minutes_and_little_memory_no_large_mem
     for worse in {"network_slowness": 4}, {"memory": 4e9}:
         machine(**worse)
         assert work(planned(table(), minutes=6)).keys() < usual.keys()
+
+
+def test_members_that_memory_rules_out_are_named(planned, machine):
+    machine(memory=4e9)
+    assert "too little memory for mpnet" in planned(table()).notes[-1]
+
+
+def test_more_epochs_or_folds_cost_members_only_under_a_budget(planned):
+    data, held_out = table(2000), {"config": {"cross_validate_below": 0}}
+    assert work(planned(data, epochs=30)).keys() == work(planned(data)).keys() != set()
+    assert work(planned(data, folds=5)) == work(planned(data, **held_out))
+    with_folds, without = (planned(data, minutes=6, **o) for o in ({"folds": 5}, held_out))
+    assert work(with_folds).keys() < work(without).keys()
+
+
+def test_a_search_always_has_a_member_to_tune(tmp_path):
+    data = table(600, ["German"], sentences=60)
+    assert not work(check_request(data, tmp_path / "run", {}))
+    assert work(check_request(data, tmp_path / "run", {}, for_tuning=True))
 
 
 def test_a_budget_that_cannot_be_kept_is_said_to_be_so(planned):

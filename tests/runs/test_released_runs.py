@@ -61,6 +61,11 @@ def test_a_finished_run_repeats_and_recombines_with_no_training():
     assert Path("finished/model/README.kept-1.md").read_text() == card
 
 
+def test_a_new_cascade_leaves_the_ensemble_as_that_release_chose_it():
+    invoke("combine", "finished", "--max-loss", 0.5)
+    np.testing.assert_allclose(scores("finished"), EXPECTED["scores"], atol=1e-3)
+
+
 def test_its_own_command_now_asks_before_it_replaces_the_model():
     with pytest.raises(emoray.UserError, match="--overwrite"):
         invoke(*AS_IT_WAS, "finished")

@@ -54,23 +54,28 @@ def test_random_labels_score_no_better_than_chance_out_of_fold(kind, base_model,
     assert learnt > out_of_fold
 
 
-def test_a_job_resumes_after_the_folds_that_it_finished(base_model, tmp_path):
+@pytest.mark.parametrize("kind", ["encoder", "lora"])
+def test_a_job_resumes_after_the_folds_that_it_finished(kind, base_model, tmp_path):
     @dataclass
     class Keeping(Worker):
         steps_shown: int = 0
+        share_done: float = 0
 
         def show(self, progress):
-            self.steps_shown += progress.stage == "training"
+            if progress.stage == "training":
+                self.steps_shown += 1
+                self.share_done = progress.step / progress.steps
 
         def keep_checkpoint(self, folder):
-            shutil.copytree(folder, tmp_path / "checkpoint", dirs_exist_ok=True)
+            if self.share_done < 0.5 and not self.resume_from:
+                shutil.copytree(folder, tmp_path / "checkpoint", dirs_exist_ok=True)
 
-    data = tiny.dataset(train=96, held_out=0)
-    job = tiny.job(base_model(), data, head="probe", checkpoint_seconds=0)
+    data = (decoders if kind == "lora" else tiny).dataset(train=96, held_out=0)
+    job = job_for(kind, base_model, data, tmp_path).with_settings({"checkpoint_seconds": 0})
     execute(job, tmp_path / "whole", whole := Keeping())
     execute(job, tmp_path / "resumed", resumed := Keeping(resume_from=tmp_path / "checkpoint"))
-    assert resumed.steps_shown == whole.steps_shown / 3
-    for file in "logits.safetensors", "member/model.safetensors":
-        assert (tmp_path / "whole" / file).read_bytes() == (
-            tmp_path / "resumed" / file
-        ).read_bytes()
+    assert 0 < resumed.steps_shown <= whole.steps_shown * 2 / 3
+    first, second = (
+        sorted((tmp_path / run).rglob("*.safetensors")) for run in ("whole", "resumed")
+    )
+    assert len(first) > 1 and [f.read_bytes() for f in first] == [f.read_bytes() for f in second]

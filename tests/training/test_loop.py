@@ -96,6 +96,13 @@ def test_it_stops_early_and_keeps_the_best_weights(base_model, tmp_path):
     assert -np.log(kept).mean() == pytest.approx(min(losses), abs=1e-4)
 
 
+def test_it_stops_early_when_it_keeps_the_last_weights_too(base_model, tmp_path):
+    job = tiny.job(base_model(), epochs=30, patience=2, keep_best="last")
+    misleading = replace(job.validation, targets=np.roll(job.validation.targets, 1, axis=1))
+    curve = run(replace(job, validation=misleading), tmp_path).record.curve
+    assert len(curve) == np.argmin([point.validation_loss for point in curve]) + 3 < 30
+
+
 def test_the_score_shown_at_the_end_is_that_of_the_weights_kept(base_model, tmp_path):
     job = tiny.job(base_model(), epochs=8, learning_rate=6e-3, keep_best="loss")
     # With half of the labels wrong, the loss rises while F1 still does.

@@ -105,10 +105,10 @@ def _request(
 ) -> Ask:
     options: Any = {name: value for name, value in locals().items() if name not in ("data", "out")}
 
-    def ask(minutes: float | None = None, hold_out: bool = False) -> Request:
+    def ask(minutes: float | None = None, for_tuning: bool = False) -> Request:
         from emoray.pipelines.request import check_request
 
-        return check_request(data, out, options | {"minutes": minutes}, hold_out=hold_out)
+        return check_request(data, out, options | {"minutes": minutes}, for_tuning=for_tuning)
 
     return ask
 

@@ -43,13 +43,17 @@ def has_room(
     return free.holds(wanted.each) >= wanted.workers and train_runs <= most_runs
 
 
-def place(jobs: Sequence[Job], nodes: Sequence[Hardware]) -> list[Placement]:
-    """Give each job its share, longest first."""
+def require_nodes(nodes: Sequence[Hardware]) -> None:
     if not nodes:
         raise UserError(
             "No node of this cluster offers a CPU, and it names none that it could start. "
             "Start a worker node, and run this on the head with `ray job submit`."
         )
+
+
+def place(jobs: Sequence[Job], nodes: Sequence[Hardware]) -> list[Placement]:
+    """Give each job its share, longest first."""
+    require_nodes(nodes)
     least = [_least(job, nodes) for job in sorted(jobs, key=lambda job: -job.cost)]
     for placement in least:
         _check_fits(placement, nodes)

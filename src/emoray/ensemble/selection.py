@@ -49,10 +49,17 @@ def choose(
         reason = _explain_useful_members(held_out, chosen)
     else:
         chosen = cross_validate(held_out, combiner, None, metric, seed)
-        reason = f"Used {_describe(chosen)}{_explain_as_asked(held_out, combiner)}"
+        reason = f"Used {_describe(chosen.ensemble)}{_explain_as_asked(held_out, combiner)}"
     picked = chosen.ensemble
     ensemble = fit(held_out, picked.combiner_name, picked.members, metric, seed, calibrate)
     return Choice(ensemble, reason)
+
+
+def keep(earlier: Ensemble, fresh: Choice) -> Choice:
+    """`earlier` in the place of `fresh`, whose reason stands if it is for the same choice."""
+    if (described := _describe(earlier)) == _describe(fresh.ensemble):
+        return Choice(earlier, fresh.reason)
+    return Choice(earlier, f"Kept {described}, as chosen when the model was made.")
 
 
 def _useful_members(held_out: HeldOut, metric: Metric, seed: int) -> Candidate:
@@ -116,7 +123,7 @@ def _explain_search(held_out: HeldOut, chosen: Candidate, candidates: list[Candi
     best, rows, metric = candidates[0], len(held_out.targets), chosen.metric
     alone = next(filter(_is_plain_member, candidates))
     sentences = [
-        f"Chose {_describe(chosen)}, out of {len(candidates)} candidates.",
+        f"Chose {_describe(chosen.ensemble)}, out of {len(candidates)} candidates.",
         f"Its cross-validated {metric.replace('-f1', ' F1')} on {rows:,} validation rows "
         f"is {100 * chosen.score:.1f}.",
     ]
@@ -126,8 +133,8 @@ def _explain_search(held_out: HeldOut, chosen: Candidate, candidates: list[Candi
         simpler = _complexity(held_out, chosen) < _complexity(held_out, best)
         merit = "is simpler" if simpler else "gives better probabilities"
         sentences.append(
-            f"The highest was {100 * best.score:.1f}, from {_describe(best)}, but that gap is "
-            f"within noise, and the chosen one {merit}."
+            f"The highest was {100 * best.score:.1f}, from {_describe(best.ensemble)}, but that "
+            f"gap is within noise, and the chosen one {merit}."
         )
     if alone not in (chosen, best):
         name = alone.ensemble.members[0]
@@ -149,7 +156,7 @@ def _explain_useful_members(held_out: HeldOut, chosen: Candidate) -> str:
     dropped = [name for name in held_out.names if name not in chosen.ensemble.members]
     without = f" Adding {listed(dropped)} gave no better probabilities." if dropped else ""
     return (
-        f"Used {_describe(chosen)}.{without} Comparing combiners takes at least "
+        f"Used {_describe(chosen.ensemble)}.{without} Comparing combiners takes at least "
         f"{FEWEST_ROWS_TO_CHOOSE:,} held-out rows, and this run has {len(held_out.targets):,}."
     )
 
@@ -167,9 +174,9 @@ def _is_plain_member(candidate: Candidate) -> bool:
     return candidate.ensemble.combiner_name == PLAIN and len(candidate.ensemble.members) == 1
 
 
-def _describe(candidate: Candidate) -> str:
-    *others, last = candidate.ensemble.members
-    if _is_plain_member(candidate):
+def _describe(ensemble: Ensemble) -> str:
+    *others, last = ensemble.members
+    if ensemble.combiner_name == PLAIN and not others:
         return f"{last} alone"
     members = f"{', '.join(others)} and {last}" if others else last
-    return f"{members}, combined by {candidate.ensemble.combiner_name}"
+    return f"{members}, combined by {ensemble.combiner_name}"

@@ -16,9 +16,10 @@ from emoray.digests import digest
 from emoray.ensemble.cascade.files import save_cascade
 from emoray.ensemble.cascade.fitting import CascadeFitter, FittedCascade
 from emoray.ensemble.cascade.stages import Cascade
+from emoray.ensemble.ensemble import Ensemble
 from emoray.ensemble.fitting import Candidate, cross_validate
 from emoray.ensemble.held_out import HeldOut
-from emoray.ensemble.selection import Choice, choose
+from emoray.ensemble.selection import Choice, choose, keep
 from emoray.evaluation.report.build import BaseReport, Report, build_report
 from emoray.evaluation.report.rendering import render_card, render_page
 from emoray.evaluation.report.sections.speed import Student
@@ -41,6 +42,8 @@ class Assembly:
     config: RunConfig
     contents: Contents
     """A student may be added at any time before `write`."""
+    kept: Ensemble | None = None
+    """One that was fitted before. Choosing again, by this release's rules, could change it."""
 
     @cached_property
     def held_out(self) -> HeldOut:
@@ -58,7 +61,8 @@ class Assembly:
 
     @cached_property
     def choice(self) -> Choice:
-        return choose(self.held_out, self.config.combiner, self.config.metric, self.config.seed)
+        choice = choose(self.held_out, self.config.combiner, self.config.metric, self.config.seed)
+        return keep(self.kept, choice) if self.kept else choice
 
     @property
     def trial(self) -> Candidate:

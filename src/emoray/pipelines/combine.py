@@ -5,8 +5,10 @@ from typing import Any
 
 from emoray.config.checking import checked, without_none
 from emoray.config.schema import RunConfig
+from emoray.ensemble.ensemble import Ensemble
 from emoray.errors import UserError
 from emoray.evaluation.report.build import Report
+from emoray.model.manifest import COMBINER_FOLDER
 from emoray.pipelines.assemble import Assembly
 from emoray.runs.cleanup import clean_up
 from emoray.runs.contents import Contents
@@ -37,9 +39,11 @@ def stored_assembly(folder: RunFolder, **settings: Any) -> Assembly:
     if manifest is None or not Contents.is_stored(folder, manifest):
         raise _no_logits(folder.name)
     manifest.check_files(folder.model)
-    config = checked(RunConfig, manifest.config | without_none(settings))
+    config = checked(RunConfig, manifest.config | (settings := without_none(settings)))
     dataset = read_dataset(folder.stored / manifest.data_fingerprint, manifest.conventions)
-    return Assembly(folder, dataset, config, Contents.read(folder, manifest))
+    keeps_ensemble = settings.keys().isdisjoint({"combiner", "metric"})
+    kept = Ensemble.load(folder.model / COMBINER_FOLDER) if keeps_ensemble else None
+    return Assembly(folder, dataset, config, Contents.read(folder, manifest), kept)
 
 
 def _no_logits(path: str | Path) -> UserError:

@@ -80,9 +80,9 @@ class Request:
 
 
 def check_request(
-    data: Any, out: str | Path, options: RunOptions, *, hold_out: bool = False
+    data: Any, out: str | Path, options: RunOptions, *, for_tuning: bool = False
 ) -> Request:
-    """With `hold_out` there are validation rows, however few the rows are."""
+    """`for_tuning` there are validation rows and a member to tune, whatever the data."""
     given = without_none(options)
     if unknown := set(given) - set(RunOptions.__annotations__):
         known = ", ".join(RunOptions.__annotations__)
@@ -103,7 +103,7 @@ def check_request(
     folder = RunFolder(out)
     folder.check_usable()
     # A student and stacking's folds are both judged on validation rows.
-    if hold_out or config.student is True or config.folds:
+    if for_tuning or config.student is True or config.folds:
         given["cross_validate_below"] = 0
     below = given.get("cross_validate_below", config.cross_validate_below)
     dataset = load_dataset(
@@ -115,7 +115,7 @@ def check_request(
         texts = pick_unlabelled(opened, dataset, config.distillation.max_texts)
         notes = [f"For the student: {note}" for note in opened.notes]
         dataset = replace(dataset, notes=[*dataset.notes, *notes])
-    config, plans = planned_config(given, dataset, minutes, folder, address)
+    config, plans = planned_config(given, dataset, minutes, folder, address, for_tuning)
     _check_student(config)
     return Request(dataset, config, folder, address, overwrite, texts, plans)
 

@@ -18,9 +18,13 @@ def plan_jobs(dataset: Dataset, config: RunConfig) -> list[Job]:
     for member in config.members:
         if cause := member_kind(member.kind).why_not_in_a_model:
             raise UserError(cause)
-    folds = fold_rows(dataset, config)
     jobs = [member_job(dataset, member, config.seed) for member in config.members]
-    return jobs + [
+    return jobs + fold_jobs(jobs, dataset, config)
+
+
+def fold_jobs(jobs: list[Job], dataset: Dataset, config: RunConfig) -> list[Job]:
+    folds = fold_rows(dataset, config)
+    return [
         replace(
             job,
             train=dataset.train.take(np.setdiff1d(np.arange(len(dataset.train)), rows)),

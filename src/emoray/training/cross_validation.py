@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from pydantic import BaseModel
 
 from emoray.data.splits import stratified_folds
 from emoray.evaluation.records import CurvePoint
@@ -13,6 +14,7 @@ from emoray.training.job import Job
 from emoray.training.result import Fitted
 from emoray.training.worker import Progress, Worker
 
+_PROGRESS_FILE = "fits.json"
 # Rows that chose the weights, or when to stop, would flatter them.
 _WITHOUT_CHOOSING = {"keep_best": "last", "evaluations_per_epoch": 0}
 
@@ -31,16 +33,24 @@ def folds_of(job: Job) -> Iterator[tuple[np.ndarray, Job]]:
 
 @dataclass(kw_only=True)
 class FoldWorker(Worker):
-    """Shows one fit as a part of a longer job. It keeps no checkpoints of its own."""
+    """Shows one fit as a part of a longer job."""
 
     parent: Worker
     fits_done: int
     fits: int
+    earlier: BaseModel | None = None
+    """What the earlier fits gave. Without it, this fit keeps no checkpoints."""
 
     @classmethod
     def of(cls, parent: Worker, fits_done: int, fits: int) -> FoldWorker:
         place = parent.rank, parent.world_size, parent.device
         return cls(*place, parent=parent, fits_done=fits_done, fits=fits)
+
+    def keep_checkpoint(self, folder: Path) -> None:
+        if self.earlier is not None:
+            if self.rank == 0:
+                (folder / _PROGRESS_FILE).write_text(self.earlier.model_dump_json())
+            self.parent.keep_checkpoint(folder)
 
     def show(self, progress: Progress) -> None:
         step, steps = progress.step + self.fits_done * progress.steps, self.fits * progress.steps
@@ -54,17 +64,36 @@ class FoldWorker(Worker):
             self.parent.evaluated(point)
 
 
+class _FitsDone(BaseModel):
+    count: int = 0
+    seconds: float = 0.0
+    curve: list[CurvePoint] = []
+    logits: dict[int, list[float]] = {}
+    """By training row."""
+
+
 def fit_with_folds(job: Job, folder: Path, worker: Worker) -> Fitted:
     """For any kind of member: one fit for each fold, and then one on all rows."""
-    logits, fits = np.zeros(job.train.targets.shape, np.float32), []
-    for done, (left_out, fold) in enumerate(folds_of(job)):
+    done, fits = _FitsDone(), job.member.cv_folds + 1
+    if worker.resume_from:
+        done = _FitsDone.model_validate_json((worker.resume_from / _PROGRESS_FILE).read_bytes())
+    interrupted = done.count
+
+    def next_worker() -> FoldWorker:
+        checkpoint = worker.resume_from if done.count == interrupted else None
+        own = FoldWorker.of(worker, done.count, fits)
+        return replace(own, earlier=done, resume_from=checkpoint)
+
+    for left_out, fold in list(folds_of(job))[done.count :]:
         with tempfile.TemporaryDirectory() as name:
-            place, own = Path(name, "member"), FoldWorker.of(worker, done, job.member.cv_folds)
-            fits.append(job.kind.fit(fold, place, own))
+            fitted = job.kind.fit(fold, place := Path(name, "member"), next_worker())
             if worker.rank == 0:
-                logits[left_out] = job.kind.load(place, worker.device).logits(fold.validation.texts)
+                logits = job.kind.load(place, worker.device).logits(fold.validation.texts)
+                done.logits |= zip(np.flatnonzero(left_out).tolist(), logits.tolist(), strict=True)
+        done.count, done.seconds = done.count + 1, done.seconds + fitted.seconds
+        done.curve = done.curve or fitted.curve
     # The loop ends with an evaluation. This one is of rows that were learnt, and is not kept.
     whole = replace(job, validation=job.train.take([0])).with_settings(_WITHOUT_CHOOSING)
-    fitted = job.kind.fit(whole, folder, worker)
-    seconds = sum(each.seconds for each in (*fits, fitted))
-    return replace(fitted, seconds=seconds, curve=fits[0].curve, logits={"validation": logits})
+    fitted = job.kind.fit(whole, folder, next_worker())
+    held_out = {"validation": np.array([done.logits[r] for r in sorted(done.logits)], np.float32)}
+    return replace(fitted, seconds=done.seconds + fitted.seconds, curve=done.curve, logits=held_out)

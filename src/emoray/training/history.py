@@ -40,7 +40,8 @@ class History(BaseModel):
             return False
         # On little data F1 moves in jumps, while the loss shows that learning goes on.
         lowest = min(self.curve, key=lambda point: point.validation_loss)
-        return self.curve[-1].epoch - max(self.best.epoch, lowest.epoch) >= recipe.patience - 1e-9
+        gained = lowest.epoch if recipe.keep_best == "last" else max(self.best.epoch, lowest.epoch)
+        return self.curve[-1].epoch - gained >= recipe.patience - 1e-9
 
 
 def save_history(folder: Path, history: History, best_weights: dict[str, Tensor]) -> None:

@@ -79,10 +79,10 @@ def test_a_search_resumes_and_ends_with_a_model_of_its_winners(base_model, data,
     capfd.readouterr()
 
     with ctrl_c_once_the_preset_has_a_checkpoint():
-        tune_ensemble(check_request(data, out, {"config": config}, hold_out=True), ProgressView())
+        tune_ensemble(check_request(data, out, {"config": config}, for_tuning=True), ProgressView())
     assert not (out / "model").exists()
     report, failures = tune_ensemble(
-        check_request(data, out, {"config": config}, hold_out=True), view
+        check_request(data, out, {"config": config}, for_tuning=True), view
     )
 
     assert not failures and not reserved_groups()
@@ -130,7 +130,7 @@ def test_trials_span_both_cpus_and_a_stopped_one_frees_them(base_model, data, tm
     }
     options = {"preset": "balanced", "members": [base_model()], "config": settings}
     report, _ = tune_ensemble(
-        check_request(data, tmp_path / "run", options, hold_out=True), ProgressView()
+        check_request(data, tmp_path / "run", options, for_tuning=True), ProgressView()
     )
 
     assert [trial.stopped_early for trial in report.trials] == [False, True, True]
@@ -149,7 +149,7 @@ def test_a_lora_baseline_is_tuned_beside_a_member(base_model, data, tmp_path):
     options = {"preset": "balanced", "members": [base_model()], "config": settings}
     view, out = Watcher(), tmp_path / "run"
     report, failures = tune_ensemble(
-        check_request(data, out, options, hold_out=True), view, baselines=True
+        check_request(data, out, options, for_tuning=True), view, baselines=True
     )
 
     assert not failures and not view.steps("llama")

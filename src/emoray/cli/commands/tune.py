@@ -36,7 +36,7 @@ def tune(
     from emoray.pipelines.tuning.tune import plan, tunable_jobs, tune_ensemble
     from emoray.pipelines.tuning.winners import CONFIG_FILE, with_budget
 
-    request = ask(hold_out=True)
+    request = ask(for_tuning=True)
     config = with_budget(request.config, trials=trials, minutes=minutes)
     # A plan ends with the time of one training, which says nothing of a search.
     config = config.model_copy(update={"plan": config.plan[:-1]})

@@ -20,6 +20,9 @@ def with_prefix(tokenizer: Any, member: MemberConfig) -> Any:
     if not prefix:
         return tokenizer
     own, wrapped = (tokenizer(prefix, add_special_tokens=add).input_ids for add in (False, True))
+    if set(own) <= set(tokenizer("").input_ids):
+        # The base model is a member that has it already.
+        return tokenizer
     end = next(at for at in range(len(wrapped), 0, -1) if wrapped[:at][-len(own) :] == own)
     parts = {"before": wrapped[:end], "after": wrapped[end:]}
     tokenizer.backend_tokenizer.post_processor = TemplateProcessing(

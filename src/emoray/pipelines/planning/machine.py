@@ -25,10 +25,12 @@ class Machine:
     def at(cls, address: str | None) -> Machine:
         """The cluster that the run will use, with the nodes that it can start, or this machine."""
         from emoray.cluster.hardware import total
+        from emoray.cluster.placement import require_nodes
         from emoray.cluster.session import nodes_at, private_hardware
 
         nodes = [own] if (own := private_hardware(address)) else nodes_at(address)
-        whole, memory = total(nodes), max((node.memory for node in nodes), default=0)
+        require_nodes(nodes)
+        whole, memory = total(nodes), max(node.memory for node in nodes)
         return cls(max(1, int(whole.cpus)), int(whole.gpus), memory)
 
     def timed(self) -> Machine:

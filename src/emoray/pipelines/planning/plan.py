@@ -19,13 +19,16 @@ _FEW_ROWS = 3_000
 
 
 def planned_config(
-    given: Values, dataset: Dataset, minutes: float | None, folder: RunFolder, address: str | None
+    given: Values,
+    dataset: Dataset,
+    minutes: float | None,
+    folder: RunFolder,
+    address: str | None,
+    for_tuning: bool,
 ) -> tuple[RunConfig, dict[str, Plan]]:
     """`given` are the arguments of `load_config`. Any plan comes second, under its key."""
-    few_rows, preset = (
-        len(dataset.train) < _FEW_ROWS,
-        preset_name(given.get("preset"), given["config"]),
-    )
+    few_rows = len(dataset.train) < _FEW_ROWS
+    preset = preset_name(given.get("preset"), given["config"])
 
     def configure(plan: Plan) -> RunConfig:
         return load_config(**given, few_rows=few_rows, plan=plan)
@@ -40,9 +43,10 @@ def planned_config(
         return configure({}), {}
 
     # The machine is no part of the key, so a run can resume on another. Nor is the combiner.
-    members = configure({"members": ["any/model"]}).members
+    asked = configure({"members": ["any/model"]})
+    members, folds = asked.members, asked.folds if minutes else None
     recipes = [member.model_dump(mode="json", exclude_defaults=True) for member in members]
-    key = digest(json.dumps([dataset.fingerprint(), minutes, recipes]))
+    key = digest(json.dumps([dataset.fingerprint(), minutes, recipes, folds, for_tuning]))
     if (plan := _stored_plans(folder).get(key)) is None:
         texts, machine = TextProfile.of(dataset.train.texts), Machine.at(address)
         candidates = candidates_for(texts.is_english, few_rows)
@@ -50,7 +54,7 @@ def planned_config(
             named = [member.model for member in members if member_kind(member.kind).has_base_model]
             models = [candidates.frozen[-1].model] if members_are_open else named
             texts, machine = texts.tokenized_by(models[0]) if models else texts, machine.timed()
-        planner = Planner(dataset, texts, machine, configure, minutes)
+        planner = Planner(dataset, texts, machine, configure, minutes, for_tuning)
         plan = planner.choose(candidates) if members_are_open else planner.shorten()
     return configure(plan), {key: plan}
 

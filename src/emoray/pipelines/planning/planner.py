@@ -1,5 +1,6 @@
 """Choose the members and epochs that fit the time, and say why."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -13,7 +14,7 @@ from emoray.pipelines.planning.candidates import Backbone, Candidates
 from emoray.pipelines.planning.duration import Estimator
 from emoray.pipelines.planning.machine import Machine
 from emoray.pipelines.planning.texts import TextProfile
-from emoray.runs.jobs import job_of
+from emoray.runs.jobs import fold_jobs, job_of
 from emoray.training.job import Job
 
 type Plan = dict[str, Any]
@@ -28,8 +29,8 @@ _ROWS_FOR_TWO_EPOCHS = 8_000
 _EPOCHS, _MOST_EPOCHS = 3, 8
 _FEWEST_TEXTS_SEEN = 800
 """A very small file gets more epochs, to reach this."""
-_MEMBERS_WORTH_SHORTENING = 3
-"""Later ones add so little that they are taken only with all their epochs."""
+_MAIN_MEMBERS, _LATER_MEMBERS_SHARE_OF_TIME = 3, 0.5
+"""Later ones add so little that they are taken only with all their epochs, and time to spare."""
 _OVERRUN_TO_MENTION = 1.15
 
 
@@ -41,6 +42,7 @@ class Planner:
     configure: Callable[[Plan], RunConfig]
     minutes: float | None
     """Without them, the plan does not depend on how fast the machine is just now."""
+    for_tuning: bool = False
     _bases: dict[str, BaseModel] = field(default_factory=dict)
 
     def choose(self, candidates: Candidates) -> Plan:
@@ -48,21 +50,31 @@ class Planner:
         self._bases = {b.model: b.sizes for b in (*candidates.frozen, *candidates.fine_tuned)}
         members: list[dict[str, Any]] = [{"model": "linear"}]
 
+        too_large: dict[str, None] = {}
+
         def add(backbone: Backbone, entry: dict[str, Any], share_of_time: float = 1) -> bool:
             entry |= {"max_length": backbone.window} if self.texts.is_long else {}
-            jobs = self._jobs({"members": [entry, *members]})
-            if fits := self._has_memory(jobs[0]) and self._fits(jobs, share_of_time):
+            jobs = self._jobs_to_fit([entry, *members])
+            fits = self._fits(jobs, share_of_time)
+            if fits and not self._has_memory(jobs[0]):
+                too_large[entry["name"]], fits = None, False
+            if fits:
                 members.insert(0, entry)
             return fits
 
         *larger, smallest = candidates.frozen
         if not any(add(each, each.frozen(), _PROBES_SHARE_OF_TIME) for each in larger):
             add(smallest, smallest.frozen())
-        for place, backbone in enumerate(candidates.fine_tuned):
-            for epochs in self._epochs()[: None if place < _MEMBERS_WORTH_SHORTENING else 1]:
+        for backbone in candidates.fine_tuned[:_MAIN_MEMBERS]:
+            for epochs in self._epochs():
                 if add(backbone, backbone.fine_tuned(epochs)):
                     break
-        return self._finish({"members": members}, self._about_data())
+        for backbone in candidates.fine_tuned[_MAIN_MEMBERS:]:
+            add(backbone, backbone.fine_tuned(self._epochs()[0]), _LATER_MEMBERS_SHARE_OF_TIME)
+        if self.for_tuning and not any("epochs" in member for member in members):
+            add(first := candidates.fine_tuned[0], first.fine_tuned(self._epochs()[-1]), math.inf)
+        memory = [f"There is too little memory for {listed(too_large)}."] if too_large else []
+        return self._finish({"members": members}, [self._about_data(), *memory])
 
     def shorten(self) -> Plan:
         """Keep the user's own members, with fewer epochs if that is what it takes."""
@@ -109,17 +121,26 @@ class Planner:
 
     def _jobs(self, plan: Plan) -> list[Job]:
         config = self.configure(plan)
-        return [job_of(self.dataset, m, config.seed, self._base(m)) for m in config.members]
+        jobs = [job_of(self.dataset, m, config.seed, self._base(m)) for m in config.members]
+        return jobs + fold_jobs(jobs, self.dataset, config)
+
+    def _jobs_to_fit(self, members: list[dict[str, Any]]) -> list[Job]:
+        """Who asks for more epochs or folds, and sets no time, wants no fewer members for it."""
+        jobs = self._jobs({"members": members})
+        if self.minutes:
+            return jobs
+        pairs = zip(jobs[: len(members)], members, strict=True)
+        return [job.with_settings({"epochs": member.get("epochs", 1)}) for job, member in pairs]
 
     def _base(self, member: MemberConfig) -> BaseModel | None:
         if member_kind(member.kind).has_base_model and member.model not in self._bases:
             self._bases[member.model] = find_base_model(member.model, member.revision)
         return self._bases.get(member.model)
 
-    def _about_data(self) -> list[str]:
+    def _about_data(self) -> str:
         texts = counted(len(self.dataset.train), f"{'long ' * self.texts.is_long}training text")
         language = "in English" if self.texts.is_english else "that need multilingual encoders"
-        return [f"There are {texts} {language}."]
+        return f"There are {texts} {language}."
 
     def _about_time(self, seconds: float) -> str:
         gpus = f" and {counted(self.machine.gpus, 'GPU')}" * bool(self.machine.gpus)
@@ -138,4 +159,4 @@ def _about_members(jobs: Sequence[Job]) -> str:
             return f"{job.name} ({counted(job.steps // job.steps_per_epoch, 'epoch')})"
         return job.name
 
-    return f"The plan is to train {listed(map(described, jobs))}."
+    return f"The plan is to train {listed(described(j) for j in jobs if j.fold is None)}."
