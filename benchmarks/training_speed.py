@@ -24,16 +24,23 @@ MEMBERS = ["sentence-transformers/all-MiniLM-L6-v2", "sentence-transformers/all-
 BATCH_SIZE, MAX_LENGTH = 32, 128
 
 
-def trainer_seconds(model_id, dataset, *, grouped, our_settings, bf16):
+def trainer_seconds(model_id, dataset, *, grouped, our_settings, bf16, lora=False):
     transformers, device = quiet_transformers(), pick_device(None)
     tokenizer = transformers.AutoTokenizer.from_pretrained(model_id)
     config = transformers.AutoConfig.from_pretrained(model_id, num_labels=len(dataset.labels))
     if our_settings:
         config.update({name: 0.0 for name in config.to_dict() if "dropout" in name})
     model = transformers.AutoModelForSequenceClassification.from_pretrained(
-        model_id, config=config, dtype="float32"
+        model_id, config=config, dtype="bfloat16" if lora and bf16 else "float32"
     )
     model.get_input_embeddings().requires_grad_(not our_settings)
+    if lora:
+        from peft import LoraConfig, get_peft_model
+
+        adapter = LoraConfig(
+            task_type="SEQ_CLS", r=8, lora_dropout=0.1, target_modules="all-linear"
+        )
+        model = get_peft_model(model, adapter)
     rows = [
         {**tokenizer(text, truncation=True, max_length=MAX_LENGTH), "label": int(flags.argmax())}
         for text, flags in zip(dataset.train.texts, dataset.train.targets, strict=True)

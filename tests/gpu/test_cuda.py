@@ -52,8 +52,25 @@ def test_an_encoder_learns_and_then_scores_alike_on_a_cpu(base_model, family, pr
     check_training(tiny.job(base_model(family), precision=precision, epochs=12), tmp_path)
 
 
+@pytest.fixture(scope="module")
+def process_group(tmp_path_factory):
+    store = torch.distributed.FileStore(str(tmp_path_factory.mktemp("group") / "store"))
+    torch.distributed.init_process_group("nccl", store=store, rank=0, world_size=1)
+    yield
+    torch.distributed.destroy_process_group()
+
+
 @pytest.mark.parametrize("family", decoders.FAMILIES)
 @pytest.mark.parametrize("precision", ["bf16", "fp16"])
 def test_an_adapter_learns_and_then_scores_alike_on_a_cpu(family, precision, tmp_path):
     base = decoders.save_decoder(tmp_path / "base", family)
     check_training(decoders.lora_job(base, precision=precision, epochs=8), tmp_path / "job")
+
+
+@pytest.mark.parametrize("stage", [2, 3])
+@pytest.mark.parametrize("offload", [False, True])
+@pytest.mark.parametrize("precision", ["bf16", "fp16"])
+def test_an_adapter_learns_under_deepspeed(stage, offload, precision, process_group, tmp_path):
+    base, lora = decoders.save_decoder(tmp_path / "base"), {"zero_stage": stage, "offload": offload}
+    job = decoders.lora_job(base, precision=precision, epochs=8, lora=lora)
+    check_training(job, tmp_path / "job")

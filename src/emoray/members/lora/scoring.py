@@ -35,10 +35,12 @@ def load(folder: Path, device_name: str | None) -> NeuralMember:
     # peft places a divided model anew, and would take every GPU and what room is left on it.
     budget = placed.get("max_memory")
     adapted = PeftModel.from_pretrained(model, folder, torch_device=str(device), max_memory=budget)
-    model = adapted.merge_and_unload().eval().requires_grad_(False)
+    # Added to 16-bit weights, most of an adapter's small changes would be rounded away.
+    is_merged = model.dtype == torch.float32
+    model = (adapted.merge_and_unload() if is_merged else model).eval().requires_grad_(False)
     network = decoder_network(model)
     # Other families may read a layer's weight themselves.
-    if PackedWeights.suit(device) and isinstance(network, PackedNetwork):
+    if is_merged and PackedWeights.suit(device) and isinstance(network, PackedNetwork):
         for name in [n for n, layer in model.named_modules() if isinstance(layer, nn.Linear)]:
             model.set_submodule(name, _PackedLinear(model.get_submodule(name)))
     in_small_parts = partial(in_parts, network, TOKENS_AT_ONCE)
