@@ -35,6 +35,20 @@ def test_json_lines_are_what_python_gives(model, option):
     assert list(map(json.loads, lines)) == model.classify(TEXTS, **keywords)
 
 
+def test_the_device_can_be_named(model):
+    line = invoke("predict", model.folder, TEXTS[0], "--json", "--device", "cpu").stdout
+    assert json.loads(line)["labels"] == model.predict(TEXTS[0])[0]
+
+
+@pytest.mark.parametrize("device", ["gpu", "cuda:99"])
+@pytest.mark.parametrize(
+    "arguments", [["predict", "a"], ["evaluate", "a.csv"], ["serve", "--port=0"]]
+)
+def test_a_device_that_is_not_there_is_refused_at_once(model, arguments, device):
+    with pytest.raises(UserError, match=f"device '{device}'. Choose from cpu"):
+        invoke(arguments[0], model.folder, arguments[1], "--device", device)
+
+
 def test_a_pipe_keeps_its_lines_in_step(model):
     first, blank, last = map(
         json.loads, piped(model, "so happy\n \u200b\nlivid\n", "--json").splitlines()

@@ -36,6 +36,9 @@ def check(model, rows, output):
 def test_actors_take_gpus_where_there_are_any(model):
     small, with_gpus = Hardware(8, 0, GIGABYTE / 2), Hardware(8, 2, 64 * GIGABYTE)
     assert small.holds(actor_size(model, [small])) == 1
+    assert not actor_size(model, [small, with_gpus], "cpu").gpus
+    with pytest.raises(UserError, match="has a GPU"):
+        actor_size(model, [small], "cuda")
     each = actor_size(model, [small, with_gpus])
     assert (small.holds(each), with_gpus.holds(each)) == (0, 2)
     with pytest.raises(UserError, match="Add a worker"):

@@ -32,6 +32,7 @@ class PredictCommand:
     reading: ReadOptions
     question: Question
     address: str | None
+    device: str | None
 
     def __post_init__(self) -> None:
         if self.texts and self.source is not None:
@@ -40,11 +41,13 @@ class PredictCommand:
             raise UserError("--text-column, --header and --encoding describe an --input file.")
         if self.source == "" or (not self.texts and not self.source and sys.stdin.isatty()):
             raise UserError(_NOTHING_GIVEN)
+        if self.address and self.device not in (None, "cpu", "cuda"):
+            raise UserError("With --address, Ray hands out the GPUs. Give --device cpu or cuda.")
         if len(self.texts) == 1 and (self.texts[0] == "-" or _is_data_file(self.texts[0])):
             note(f"Took {self.texts[0]!r} as a text. To read from it, put --input before it.")
 
     def print(self, as_json: bool) -> None:
-        model = load(self.path)
+        model = self._load()
         file = self._open(model)
         # A bar would garble predictions that go to the terminal, or to a pipe that leads there.
         progress = RowProgress(None, shown=not sys.stderr.isatty() or _prints_to_file())
@@ -60,7 +63,7 @@ class PredictCommand:
             raise UserError("With --json, end the name of --output in .jsonl.")
         if not self.texts:
             check_apart(self.source or "-", output)
-        model = load(self.path)
+        model = self._load()
         columns = Columns(model, self.question.explain, as_json)
         with table_writer(output) as writer:
             file = self._open(model)
@@ -73,6 +76,9 @@ class PredictCommand:
             note(f"The input has columns named like ours, so ours end in {columns.ending}.")
         written = counted(progress.done, "row")
         note(f"Wrote {written} to {locate(output).name} in {progress.seconds:.1f} s.")
+
+    def _load(self) -> Model:
+        return load(self.path, None if self.address else self.device)
 
     def _open(self, model: Model) -> Texts | None:
         if self.texts:
@@ -97,7 +103,7 @@ class PredictCommand:
 
                 log = stack.enter_context(temporary_log("predict"))
                 note(f"Ray's log is {log}.")
-                on_ray = score_on_ray(model, chunks, self.question, self.address, log)
+                on_ray = score_on_ray(model, chunks, self.question, self.address, log, self.device)
                 scored = stack.enter_context(on_ray)
             else:
                 scored = score_here(model, chunks, self.question)

@@ -15,6 +15,9 @@ if TYPE_CHECKING:
     from emoray.pipelines.request import Request
 
 ModelPath = Annotated[str, Argument(metavar="DIR", help="A run's folder, or its model folder.")]
+Device = Annotated[
+    str | None, Option(metavar="D", help="cpu, cuda or cuda:N. By default, a GPU if there is one.")
+]
 Combiner = Annotated[str | None, Option(metavar="NAME", help=f"{', '.join(COMBINER_NAMES)}.")]
 Metric = Annotated[
     str | None,

@@ -31,13 +31,18 @@ _CHUNK = pa.schema([("number", pa.int64()), ("texts", pa.list_(pa.large_string()
 
 @contextmanager
 def score_on_ray(
-    model: Model, chunks: Iterable[Rows], question: Question, address: str, log_file: Path
+    model: Model,
+    chunks: Iterable[Rows],
+    question: Question,
+    address: str,
+    log_file: Path,
+    device: str | None,
 ) -> Iterator[Scored]:
     """The driver alone reads and writes files, so nodes need no shared disk."""
     with (
         ray_session(address, log_file),
         _core_errors_to(log_file),
-        closing(_scored(model, chunks, question)) as scored,
+        closing(_scored(model, chunks, question, device)) as scored,
     ):
         yield scored
 
@@ -54,14 +59,14 @@ def _core_errors_to(log_file: Path) -> Iterator[None]:
             os.dup2(terminal.fileno(), 2)
 
 
-def _scored(model: Model, chunks: Iterable[Rows], question: Question) -> Scored:
+def _scored(model: Model, chunks: Iterable[Rows], question: Question, device: str | None) -> Scored:
     # The rows wait in the object store, which spills to disk. Only their texts go to other nodes.
     waiting, blocks = {}, []
     for number, rows in enumerate(chunks):
         waiting[number] = ray.put(rows)
         blocks.append(ray.put(pa.table([[number], [rows.texts]], schema=_CHUNK)))
     nodes = cluster_nodes()
-    each = actor_size(model, nodes)
+    each = actor_size(model, nodes, device)
     most = min(len(blocks), sum(node.holds(each) for node in nodes))
     at_once = min(most, sum(node.holds(each) for node in nodes if node.running))
 
@@ -101,14 +106,15 @@ def local_bases(model: Model) -> Iterator[tuple[BaseModel, Path]]:
             yield base, folder
 
 
-def actor_size(model: Model, nodes: Sequence[Hardware]) -> Hardware:
+def actor_size(model: Model, nodes: Sequence[Hardware], device: str | None = None) -> Hardware:
     """A GPU each where the cluster has them, and otherwise a core each."""
     if not nodes:
         raise UserError("No node of this Ray cluster has a CPU to offer. Add a worker node.")
+    has_gpus = device != "cpu" and any(node.gpus for node in nodes)
+    if device == "cuda" and not has_gpus:
+        raise UserError("No node of this Ray cluster has a GPU. Leave out --device.")
     members = [model.manifest.member(name) for name in model.member_names]
-    on_gpus = any(node.gpus for node in nodes) and any(
-        member_kind(m.kind).uses_gpu for m in members
-    )
+    on_gpus = has_gpus and any(member_kind(member.kind).uses_gpu for member in members)
     memory = GIGABYTE + _BYTES_PER_PARAMETER * sum(member.parameters for member in members)
     # The estimate only limits how many share a node; it is too rough to refuse by.
     room = max(node.memory / max(node.gpus, 1) for node in nodes if node.gpus or not on_gpus)

@@ -25,7 +25,11 @@ CHARACTERS_AT_ONCE = 1_000_000
 
 
 def load(path: str | Path, device: str | None = None) -> Model:
-    """Open a run's folder or a model folder. Members go to a GPU if there is one."""
+    """Open a run's folder or a model folder. By default, members go to a GPU if there is one."""
+    if device not in (None, "cpu"):
+        from emoray.networks.neural import pick_device
+
+        pick_device(device)
     return Model(find_model_folder(path), device)
 
 

@@ -10,6 +10,7 @@ import psutil
 import torch
 from torch import Tensor
 
+from emoray.errors import UserError
 from emoray.networks.batches import Tokens, under_budget
 from emoray.networks.threads import side_by_side
 from emoray.networks.tokenizer import Tokenizer
@@ -28,7 +29,13 @@ def token_budget(device: torch.device) -> int:
 
 
 def pick_device(name: str | None) -> torch.device:
-    return torch.device(name or ("cuda" if torch.cuda.is_available() else "cpu"))
+    if not name:
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    try:
+        return torch.empty(1, device=name).device
+    except (RuntimeError, AssertionError, ImportError) as error:
+        usable = ", ".join(["cpu", *(f"cuda:{at}" for at in range(torch.cuda.device_count()))])
+        raise UserError(f"torch cannot use the device {name!r}. Choose from {usable}.") from error
 
 
 def placed_on(device: torch.device) -> dict[str, Any]:

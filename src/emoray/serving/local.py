@@ -1,5 +1,6 @@
 """Serving a model from a private Ray on this machine, until a signal says to stop."""
 
+import os
 import signal
 import threading
 from collections.abc import Callable
@@ -18,6 +19,7 @@ from emoray.serving.listener import Listener
 from emoray.serving.settings import Settings
 
 _LONGEST_DRAIN_SECONDS = 8
+_VISIBLE_GPUS = "CUDA_VISIBLE_DEVICES"
 _ENVIRONMENT = {
     "RAY_SERVE_THROUGHPUT_OPTIMIZED": "1",
     # Either would open ports beyond loopback.
@@ -34,10 +36,27 @@ _ENVIRONMENT = {
 }
 
 
+def _showing_only(device: str | None) -> dict[str, str]:
+    """Ray hands out the GPUs that it can see, so this hides the others."""
+    kind, _, number = (device or "cuda").partition(":")
+    if kind not in ("cpu", "cuda"):
+        raise UserError(f"The endpoint cannot run on {device}. Give --device cpu, cuda or cuda:N.")
+    if kind == "cpu":
+        return {_VISIBLE_GPUS: ""}
+    if number and (visible := os.environ.get(_VISIBLE_GPUS)):
+        number = visible.split(",")[int(number)]
+    return {_VISIBLE_GPUS: number} if number else {}
+
+
 def serve_locally(
-    model: Model, settings: Settings, listener: Listener, log: Path, ready: Callable[[], None]
+    model: Model,
+    settings: Settings,
+    listener: Listener,
+    log: Path,
+    ready: Callable[[], None],
+    device: str | None,
 ) -> None:
-    with ray_session("local", log, _ENVIRONMENT):
+    with ray_session("local", log, _ENVIRONMENT | _showing_only(device)):
         # Only now, because Ray sets a handler of its own as it starts.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         ingress = None

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from emoray.cli.reading import Encoding, Header, LabelColumns, LabelNames, TextColumn, read_options
-from emoray.cli.run_options import ModelPath
+from emoray.cli.run_options import Device, ModelPath
 
 
 def evaluate(
@@ -17,6 +17,7 @@ def evaluate(
         bool, Option("--json", help="Print the scores, from 0 to 1, as JSON.")
     ] = False,
     full: Annotated[bool, Option("--full", help="Ask every member, skipping the cascade.")] = False,
+    device: Device = None,
     text_column: TextColumn = None,
     label_columns: LabelColumns = None,
     label_names: LabelNames = None,
@@ -36,7 +37,7 @@ def evaluate(
     from emoray.runs.stored_dataset import count_trained_on
 
     options = read_options(locals())
-    model = load(path)
+    model = load(path, device)
     split, notes = load_labelled(
         data,
         labels=model.labels,

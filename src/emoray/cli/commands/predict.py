@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from emoray.cli.reading import Encoding, Header, TextColumn, read_options
-from emoray.cli.run_options import ModelPath
+from emoray.cli.run_options import Device, ModelPath
 from emoray.storage.job_paths import refuse_job_local
 
 
@@ -30,6 +30,7 @@ def predict(
         str | None,
         Option(metavar="RAY_ADDRESS", help="Score on a Ray cluster. 'local' starts a private one."),
     ] = None,
+    device: Device = None,
     text_column: TextColumn = None,
     header: Header = None,
     encoding: Encoding = None,
@@ -39,7 +40,8 @@ def predict(
     from emoray.model.batch import Question
 
     reading = read_options(locals())
-    command = PredictCommand(path, texts or [], source, reading, Question(explain, full), address)
+    question = Question(explain, full)
+    command = PredictCommand(path, texts or [], source, reading, question, address, device)
     if output is None:
         command.print(as_json)
     else:

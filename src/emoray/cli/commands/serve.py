@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from emoray.cli.run_options import ModelPath
+from emoray.cli.run_options import Device, ModelPath
 from emoray.serving.limits import Limits
 
 
@@ -19,6 +19,7 @@ def serve(
     ] = "127.0.0.1",
     port: Annotated[int, Option(metavar="P", min=0, max=65535, help="0 takes a free one.")] = 8000,
     full: Annotated[bool, Option("--full", help="Ask every member about every text.")] = False,
+    device: Device = None,
     allow_open: Annotated[bool, Option("--open", help="Serve other machines with no key.")] = False,
     allowed_hosts: Annotated[
         list[str] | None,
@@ -39,7 +40,7 @@ def serve(
     from emoray.serving.settings import Settings
 
     listener = Listener(host, port).checked(allow_open)
-    model = load(path)
+    model = load(path, device)
     limits = Limits(max_body_bytes, max_texts, max_characters, max_waiting_texts, timeout_seconds)
     given = {"full": full, "allowed_hosts": allowed_hosts or [], "limits": limits}
     settings = checked(Settings, {"model": str(model.folder), **given})
@@ -53,4 +54,4 @@ def serve(
 
     with temporary_log("serve") as log:
         note(f"Starting {', '.join(model.cascade_for(full).members)}. Ray's log: {log}")
-        serve_locally(model, settings, listener, log, ready)
+        serve_locally(model, settings, listener, log, ready, device)
