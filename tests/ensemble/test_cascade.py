@@ -84,8 +84,7 @@ def test_the_runs_own_metric_is_bounded_though_labels_are_rare(task, metric):
     probabilities, asked = run(cascade, logits)
     full = cascade.ensemble.probabilities(logits[1:])
     own, best = (scores(targets, cascade.ensemble.decide(each)) for each in (probabilities, full))
-    # Macro precision falls so fast with a wrong rare label that no stage is safe for it here.
-    assert (asked[-1] < 0.5 * len(targets)) != ((task, metric) == (MULTI_LABEL, "precision"))
+    assert asked[-1] < 0.5 * len(targets)
     assert max(best[name] - own[name] for name in (metric, "micro-f1")) < 0.005
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import emoray
-from emoray.ensemble.combiners import COMBINERS, simplest_first
+from emoray.ensemble.combiners import COMBINERS
 from emoray.ensemble.ensemble import Ensemble
 from emoray.ensemble.search import search
 from emoray.ensemble.selection import choose
@@ -49,7 +49,3 @@ def test_the_config_and_the_help_know_it(tmp_path):
     command = [sys.executable, "-c", code, "combine", "--help"]
     configured, usage = subprocess.check_output(command, cwd=tmp_path, text=True).split("\n", 1)
     assert configured == "median" and "median," in usage
-
-
-def test_a_forest_counts_as_more_complex_than_linear_stacking():
-    assert simplest_first()[-3:] == ["linear-stacking", "stacking", "hyb-stack"]

@@ -55,8 +55,8 @@ class Project:
 
 def _hub_cache(cache):
     """As if the models had been downloaded, so that commands run just as they are written."""
-    for member in load_config("quick").members:
-        model = cache / f"models--{member.model.replace('/', '--')}"
+    for name in {m.model for m in load_config("quick", few_rows=True).members} - {"linear"}:
+        model = cache / f"models--{name.replace('/', '--')}"
         tiny.save_encoder(model / "snapshots" / _COMMIT)
         (model / "refs").mkdir()
         (model / "refs" / "main").write_text(_COMMIT)

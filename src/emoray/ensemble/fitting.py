@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from emoray.ensemble.calibration import Calibration, calibration_for
-from emoray.ensemble.combiners import COMBINERS, combiner_class, simplest_first
+from emoray.ensemble.combiners import COMBINERS, combiner_class
 from emoray.ensemble.combiners.base import Combiner
 from emoray.ensemble.ensemble import Ensemble
 from emoray.ensemble.held_out import HeldOut
@@ -82,7 +82,7 @@ def cross_validate(
 ) -> Candidate:
     """Fit and cross-validate, or recall the result of doing so."""
     if combiner not in COMBINERS:
-        known = ", ".join(simplest_first())
+        known = ", ".join(COMBINERS)
         raise UserError(f"Cannot fit the combiner '{combiner}'. Use one of {known}.")
     if not len(held_out.targets):
         raise UserError("There are no validation rows to fit a combiner on. Add some.")
@@ -123,6 +123,15 @@ def _fit_candidate(
     squared_errors = np.square(probabilities - targets).sum(axis=1)
     score = scores(targets, decisions)[metric]
     return Candidate(ensemble, metric, decisions, squared_errors, score, cache(cross_fit))
+
+
+def decide_alone(task: Task, logits: Floats, targets: Flags, metric: Metric) -> Flags:
+    """One member's labels, with any thresholds fitted on these very rows."""
+    probabilities = task.activate(logits.astype(np.float64))
+    if not task.independent_labels:
+        return task.decide(probabilities)
+    calibration, thresholds = _fit_last_steps(task, probabilities, targets, metric)
+    return task.decide(calibration.apply(probabilities), thresholds)
 
 
 def _fit_last_steps(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from emoray.data.wording import listed
-from emoray.ensemble.combiners import CAUTIOUS, PLAIN, combiner_class, simplest_first
+from emoray.ensemble.combiners import CAUTIOUS, PLAIN, combiner_class
 from emoray.ensemble.ensemble import Ensemble
 from emoray.ensemble.fitting import Candidate, cross_validate, fit
 from emoray.ensemble.held_out import HeldOut
@@ -16,6 +16,8 @@ from emoray.tasks import Flags
 FEWEST_ROWS_TO_CHOOSE = 1_500
 _FEWEST_ROWS_TO_DROP_MEMBERS = 50
 _RESAMPLES = 200
+_CLEAR_GAIN = 2.5
+"""Standard errors of a paired bootstrap."""
 _SMALLEST_BRIER_GAIN = 0.01
 _SMALLEST_GAIN_OF_A_MEMBER = 0.0005
 
@@ -39,7 +41,8 @@ def choose(
         one_sided = held_out.task.independent_labels and metric in ("precision", "recall")
         compared_by: Metric = "macro-f1" if one_sided else metric
         candidates = sorted(search(held_out, compared_by, seed), key=lambda each: -each.score)
-        chosen = _simplest_good_one(held_out, candidates, seed)
+        cautious = _useful_members(held_out, compared_by, seed)
+        chosen = _clearly_better(held_out.targets, cautious, candidates, seed) or cautious
         reason = _explain_search(held_out, chosen, candidates)
         if one_sided:
             reason += _explain_thresholds(held_out, chosen.ensemble, metric, seed)
@@ -80,31 +83,22 @@ def _useful_members(held_out: HeldOut, metric: Metric, seed: int) -> Candidate:
     return chosen
 
 
-def _simplest_good_one(held_out: HeldOut, candidates: list[Candidate], seed: int) -> Candidate:
-    """Of those within noise of the first, the simplest that none of the others clearly beats."""
-    alone = next(filter(_is_plain_member, candidates))
-    worth_it = [each for each in candidates if each.score >= alone.score or _is_plain_member(each)]
-    close = _within_noise(held_out.targets, worth_it, seed)
-    unbeaten = [each for each in close if not any(_beats(other, each) for other in close)]
-    return min(unbeaten, key=lambda candidate: _complexity(held_out, candidate))
+def _clearly_better(
+    targets: Flags, cautious: Candidate, candidates: list[Candidate], seed: int
+) -> Candidate | None:
+    """The first that scores clearly higher, or has clearly better probabilities at no clear loss.
 
-
-def _complexity(held_out: HeldOut, candidate: Candidate) -> tuple[float, int, int]:
-    members = held_out.positions(candidate.ensemble.members)
-    cost = sum(held_out.costs[member] for member in members)
-    return cost, len(members), simplest_first().index(candidate.ensemble.combiner_name)
-
-
-def _within_noise(targets: Flags, candidates: list[Candidate], seed: int) -> list[Candidate]:
-    """Those that trail the first by at most one standard error of a paired bootstrap."""
-    metric, random = candidates[0].metric, np.random.default_rng(seed)
+    Of dozens of candidates, some always lead by luck.
+    """
+    metric, random = cautious.metric, np.random.default_rng(seed)
     counts = random.poisson(size=(_RESAMPLES, len(targets))).astype(np.float32)
-    resampled = [resampled_scores(targets, each.decisions, counts)[metric] for each in candidates]
-    return [
-        candidate
-        for candidate, values in zip(candidates, resampled, strict=True)
-        if candidates[0].score - candidate.score <= np.std(resampled[0] - values)
-    ]
+    usual = resampled_scores(targets, cautious.decisions, counts)[metric]
+    for each in candidates:
+        noise = np.std(resampled_scores(targets, each.decisions, counts)[metric] - usual)
+        gain = each.score - cautious.score
+        if gain > _CLEAR_GAIN * noise or (gain >= -noise and _beats(each, cautious)):
+            return each
+    return None
 
 
 def _beats(one: Candidate, other: Candidate) -> bool:
@@ -124,17 +118,15 @@ def _explain_search(held_out: HeldOut, chosen: Candidate, candidates: list[Candi
     alone = next(filter(_is_plain_member, candidates))
     sentences = [
         f"Chose {_describe(chosen.ensemble)}, out of {len(candidates)} candidates.",
-        f"Its cross-validated {metric.replace('-f1', ' F1')} on {rows:,} validation rows "
+        f"Its cross-validated {metric.replace('-f1', ' F1')} on {rows:,} held-out rows "
         f"is {100 * chosen.score:.1f}.",
     ]
-    if chosen.score == best.score:
+    if chosen.score >= best.score:
         sentences.append("No candidate scored higher.")
     else:
-        simpler = _complexity(held_out, chosen) < _complexity(held_out, best)
-        merit = "is simpler" if simpler else "gives better probabilities"
         sentences.append(
-            f"The highest was {100 * best.score:.1f}, from {_describe(best.ensemble)}, but that "
-            f"gap is within noise, and the chosen one {merit}."
+            f"The highest was {100 * best.score:.1f}, from {_describe(best.ensemble)}, but among "
+            "so many that gap may be luck, and its probabilities are not clearly better."
         )
     if alone not in (chosen, best):
         name = alone.ensemble.members[0]

@@ -58,5 +58,5 @@ def _counts_above(steps: np.ndarray, only: Flags | None) -> Floats:
     return counts.reshape(-1, _STEPS)[:, ::-1].cumsum(axis=1)[:, ::-1].astype(np.float64)
 
 
-def _shrink(fitted: Floats, fallback: Floats | float, evidence: Floats) -> Floats:
+def _shrink(fitted: Floats, fallback: Floats | float, evidence: Floats | float) -> Floats:
     return fallback + (fitted - fallback) * evidence / (evidence + 1)

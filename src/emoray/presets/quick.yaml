@@ -17,5 +17,5 @@ few_rows:
   members:
     - {name: minilm, model: sentence-transformers/all-MiniLM-L6-v2, learning_rate: 3.0e-4}
     - {name: e5-small, model: intfloat/e5-small-v2, layers: 4, learning_rate: 3.0e-4}
-    - {name: minilm-probe, model: "probe:sentence-transformers/all-MiniLM-L6-v2"}
+    - {name: mpnet-probe, model: "probe:sentence-transformers/all-mpnet-base-v2"}
     - linear

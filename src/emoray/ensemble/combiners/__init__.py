@@ -30,7 +30,3 @@ CAUTIOUS = "blend"
 
 def combiner_class(name: str) -> type[Combiner]:
     return resolve_name(COMBINERS[name])
-
-
-def simplest_first() -> list[str]:
-    return sorted(COMBINERS, key=lambda name: combiner_class(name).tried_on)

@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from enum import IntEnum, auto
+from enum import Enum, auto
 from typing import ClassVar, Self
 
 import numpy as np
@@ -12,8 +12,8 @@ from emoray.ensemble.held_out import HeldOut
 from emoray.tasks import Floats, Task
 
 
-class TriedOn(IntEnum):
-    """The members on which `auto` tries a combiner. It takes earlier kinds to be simpler."""
+class TriedOn(Enum):
+    """The members on which `auto` tries a combiner."""
 
     EVERY_SUBSET = auto()
     THREE_OR_MORE = auto()

@@ -60,7 +60,7 @@ class Estimator:
             return fixed * self.machine.python_slowness
 
         learnt = steps = 0.0
-        embedded = min(rows, ROWS_FOR_A_MEMBER) + len(job.validation)
+        embedded: float = min(rows, ROWS_FOR_A_MEMBER) + len(job.validation)
         if job.kind.trains_in_steps:
             steps = job.steps * max(1, fits - 1)
             learnt = steps * min(job.member.batch_size, rows)
