@@ -20,7 +20,7 @@ import torch
 from emoray.config.loading import load_config
 from emoray.member_kinds import Machines
 from emoray.members.lora.sizing import choose_layout, device_bytes
-from emoray.networks.neural import pick_device
+from emoray.networks.neural import half_precision, pick_device
 from emoray.runs.jobs import member_job
 from emoray.training.job import Job
 from emoray.training.worker import Worker
@@ -41,7 +41,12 @@ def train(job: Job, folder: Path) -> None:
     fitted = job.kind.fit(job, folder, Worker(device=DEVICE.type))
     torch.distributed.destroy_process_group()
     gpu = torch.cuda.mem_get_info()[1] if DEVICE.type == "cuda" else 0
-    machines = Machines(int(bool(gpu)), gpu, psutil.virtual_memory().total)
+    machines = Machines(
+        int(bool(gpu)),
+        gpu,
+        psutil.virtual_memory().total,
+        cpu_has_bf16=half_precision(DEVICE) is not None,
+    )
     layout = choose_layout(job, machines)
     print(f"{fitted.steps} steps in {fitted.seconds:.0f} s, with {layout}")
     estimate = device_bytes(job, layout, machines)

@@ -45,6 +45,7 @@ class Machines:
     """Bytes on the largest node."""
     nodes: tuple[float, ...] = ()
     """Bytes on each node. Without them, each worker has `memory` to itself."""
+    cpu_has_bf16: bool = False
 
     def memory_for_each(self, workers: int) -> float:
         shares = sorted(node / count for node in self.nodes for count in range(1, workers + 1))

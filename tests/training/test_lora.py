@@ -8,6 +8,7 @@ from safetensors.numpy import load_file
 
 from emoray.errors import UserError
 from emoray.member_kinds import member_kind
+from emoray.members.lora import scoring
 from emoray.training.worker import Worker
 from tests import decoders, tiny
 from tests.training.test_loop import Keeper, run, validation_f1
@@ -39,6 +40,17 @@ def test_it_learns_several_labels_in_bf16_with_checkpointed_activations(llama, t
     job = decoders.lora_job(llama, data, epochs=7, precision="bf16", lora=lora)
     assert validation_f1(job, run(job, tmp_path)) > 0.8
     assert json.loads((tmp_path / "member" / "training.json").read_text())["gradient_checkpointing"]
+
+
+def test_a_small_adapter_is_not_rounded_away_where_the_base_must_stay_in_bf16(
+    llama, tmp_path, monkeypatch
+):
+    job = decoders.lora_job(llama, epochs=2, precision="bf16")
+    trained = run(job, tmp_path).logits["validation"]
+    monkeypatch.setattr(scoring, "fits_in_fp32", lambda *_: False)
+    monkeypatch.delattr("peft.tuners.lora.Linear.merge")
+    logits = member_kind("lora").load(tmp_path / "member", "cpu").logits(job.validation.texts)
+    assert 0 < np.abs(logits - trained).max() < 0.05 * np.ptp(trained)
 
 
 def test_a_resumed_run_ends_as_an_undisturbed_one(llama, tmp_path):

@@ -105,6 +105,12 @@ def test_a_model_that_a_laptop_cannot_hold_is_refused(kind):
         needs(job(MISTRAL, kind), Machines(0, 0, 16 * GB))
 
 
+def test_a_7b_model_fits_in_24_gb_where_the_processor_has_bf16():
+    assert needs(job(MISTRAL), Machines(0, 0, 24 * GB, cpu_has_bf16=True)).memory < 24 * GB
+    with pytest.raises(UserError, match="too big"):
+        needs(job(MISTRAL), Machines(0, 0, 24 * GB))
+
+
 def test_cpu_workers_share_their_nodes_memory():
     several = job(QWEN, workers=4, lora={"zero_stage": 2})
     with pytest.raises(UserError, match="each of 4 workers"):

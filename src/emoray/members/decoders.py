@@ -11,6 +11,11 @@ TOKENS_AT_ONCE = 4096
 """The most for one pass. A language model is many times as wide as an encoder."""
 PROCESS_BYTES = 1.5 * GIGABYTE
 USABLE_GPU_SHARE = 0.92
+_SHARE_OF_MEMORY_FOR_FP32 = 0.75
+
+
+def fits_in_fp32(base: BaseModel, memory: float) -> bool:
+    return 4 * count_parameters(base) <= _SHARE_OF_MEMORY_FOR_FP32 * memory
 
 
 class Decoder(MemberKind):
@@ -36,9 +41,10 @@ class Decoder(MemberKind):
             )
 
     def needs(self, job: Job, machines: Machines) -> Needs:
-        """Scoring takes the whole model, in fp32 on a CPU. What a GPU cannot hold stays off it."""
+        """Scoring takes the whole model. What a GPU cannot hold stays off it."""
         assert job.base is not None
-        whole = PROCESS_BYTES + count_parameters(job.base) * (2 if machines.gpus else 4)
+        in_bf16 = machines.cpu_has_bf16 and not fits_in_fp32(job.base, machines.memory)
+        whole = PROCESS_BYTES + count_parameters(job.base) * (2 if machines.gpus or in_bf16 else 4)
         gpu_memory = machines.gpu_memory if machines.gpus else 0
         if whole > machines.memory + gpu_memory * USABLE_GPU_SHARE:
             raise too_big(job, machines, whole)

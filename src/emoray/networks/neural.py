@@ -29,8 +29,18 @@ def token_budget(device: torch.device) -> int:
 
 
 def pick_device(name: str | None) -> torch.device:
-    if not name:
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    """The named device, or else the best one, made ready for batches of ever-changing shapes."""
+    if name:
+        device = _usable_device(name)
+    else:
+        device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    if device.type == "cuda":
+        # From the H100 on, torch prefers cuDNN's attention, which plans anew for each shape.
+        torch.backends.cuda.enable_cudnn_sdp(False)
+    return device
+
+
+def _usable_device(name: str) -> torch.device:
     try:
         return torch.empty(1, device=name).device
     except (RuntimeError, AssertionError, ImportError) as error:

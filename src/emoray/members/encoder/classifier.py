@@ -15,7 +15,7 @@ from emoray.members.encoder.mean_pooling import HEAD, stock_weights
 from emoray.members.encoder.prefix import with_prefix
 from emoray.members.encoder.unpadded import UnpaddedNetwork, fastest_network, text_features
 from emoray.networks.base_model import MEAN_POOLED
-from emoray.networks.neural import NeuralMember
+from emoray.networks.neural import NeuralMember, pick_device
 from emoray.networks.tokenizer import Tokenizer
 from emoray.networks.weights import frozen
 from emoray.networks.windows import POOLING, POOLING_SETTING, Pooling
@@ -31,7 +31,7 @@ class EncoderClassifier:
         self.model, stock = open_classifier(job, torch.float32)
         self._stock_tokenizer = with_prefix(stock, job.member)
         self.tokenizer = Tokenizer.of(self._stock_tokenizer)
-        self._device, self._rough = torch.device(device), job.member.precision != "fp32"
+        self._device, self._rough = pick_device(device), job.member.precision != "fp32"
         if job.member.freeze_embeddings:
             self.model.get_input_embeddings().requires_grad_(False)
         architecture = architecture_of(self.model.config.to_dict())

@@ -3,11 +3,12 @@
 from functools import partial
 from pathlib import Path
 
+import psutil
 import torch
 from torch import Tensor, nn
 
 from emoray.errors import UserError
-from emoray.members.decoders import TOKENS_AT_ONCE
+from emoray.members.decoders import TOKENS_AT_ONCE, fits_in_fp32
 from emoray.members.lora.packing import PackedNetwork, decoder_network
 from emoray.networks.base_model import BASE_FILE, BaseModel, find_base_model
 from emoray.networks.loading import open_pretrained
@@ -22,14 +23,13 @@ def load(folder: Path, device_name: str | None) -> NeuralMember:
     device, config = pick_device(device_name), open_pretrained("AutoConfig", folder)
     from peft import PeftModel
 
-    placed = placed_on(device)
-    # A CPU stays in fp32, where a text's scores do not depend on its batch.
+    base, placed = _base(folder), placed_on(device)
     model = open_pretrained(
         "AutoModelForSequenceClassification",
-        _base(folder),
+        base,
         **placed,
         config=config,
-        dtype=half_precision(device) if device.type == "cuda" else torch.float32,
+        dtype=_dtype(base, device),
         new_head=True,
     )
     # peft places a divided model anew, and would take every GPU and what room is left on it.
@@ -45,6 +45,13 @@ def load(folder: Path, device_name: str | None) -> NeuralMember:
             model.set_submodule(name, _PackedLinear(model.get_submodule(name)))
     in_small_parts = partial(in_parts, network, TOKENS_AT_ONCE)
     return NeuralMember(in_small_parts, Tokenizer.load(folder), device, pooling_of(folder))
+
+
+def _dtype(base: BaseModel, device: torch.device) -> torch.dtype | None:
+    """A CPU stays in fp32 if there is room, since a text's scores then do not follow its batch."""
+    if device.type == "cuda":
+        return half_precision(device)
+    return torch.float32 if fits_in_fp32(base, psutil.virtual_memory().total) else torch.bfloat16
 
 
 def _base(folder: Path) -> BaseModel:

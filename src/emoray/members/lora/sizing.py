@@ -70,8 +70,7 @@ def _worker_counts(job: Job, machines: Machines) -> list[int]:
 def device_bytes(job: Job, layout: Layout, machines: Machines) -> float:
     assert job.base is not None
     base, member = job.base, job.member
-    # Not every processor has bf16.
-    number = 2 if machines.gpus and member.precision != "fp32" else 4
+    number = 2 if (machines.gpus or machines.cpu_has_bf16) and member.precision != "fp32" else 4
     weights: float = count_parameters(base) * number
     if layout.zero_stage == 3:
         # Beside its shard, a worker holds the largest module whole, and the next one.

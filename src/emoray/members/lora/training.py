@@ -19,6 +19,7 @@ from emoray.member_kinds import Machines
 from emoray.members.lora import zero
 from emoray.members.lora.packing import decoder_network
 from emoray.members.lora.sizing import Layout, choose_layout
+from emoray.networks.neural import half_precision
 from emoray.networks.tokenizer import Tokenizer
 from emoray.training.classifier import open_classifier
 from emoray.training.engine import Engine, TorchEngine, reduced_dtype
@@ -83,10 +84,11 @@ def _machines(worker: Worker) -> Machines:
     device = torch.device(worker.device)
     gpu = torch.cuda.get_device_properties(device).total_memory if device.type == "cuda" else 0
     host = psutil.virtual_memory().total // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
-    sizes = torch.tensor([gpu, host], device=device)
+    sizes = torch.tensor([gpu, host, half_precision(device) is not None], device=device)
     if worker.world_size > 1:
         distributed.all_reduce(sizes, distributed.ReduceOp.MIN)
-    return Machines(worker.world_size if gpu else 0, *sizes.tolist())
+    gpu, host, has_bf16 = sizes.tolist()
+    return Machines(worker.world_size if gpu else 0, gpu, host, cpu_has_bf16=bool(has_bf16))
 
 
 def _start_deepspeed(job: Job, layout: Layout, worker: Worker) -> bool:
