@@ -1,8 +1,6 @@
-"""Does jobs in the test's own process, which saves the seconds that each Ray Train run costs."""
+"""Does all jobs in the test's own process, which saves the seconds that starting Ray costs."""
 
-from emoray.errors import TrainingError, UserError
-from emoray.training.execute import execute
-from emoray.training.worker import Worker
+from emoray.cluster.in_process import run_here
 
 
 class InProcess:
@@ -10,12 +8,5 @@ class InProcess:
         self.names = []
 
     def __call__(self, jobs, folder, show):
-        failures = {}
-        for job in jobs:
-            self.names.append(job.name)
-            try:
-                with folder.receiving(job) as place:
-                    execute(job, place, Worker())
-            except (UserError, TrainingError) as error:
-                failures[job.name] = error
-        return failures
+        self.names += [job.name for job in jobs]
+        return run_here(jobs, folder, show)

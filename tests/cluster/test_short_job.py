@@ -33,5 +33,5 @@ def test_they_need_no_ray_train_and_fail_alone(private_ray, base_model, tmp_path
 def test_only_what_has_little_to_lose_is_short(base_model):
     few = tiny.dataset(held_out=0)
     assert tiny.job(base_model(), few).is_short and tiny.job("linear").is_short
-    assert not tiny.job(base_model(), few, epochs=100).is_short
-    assert not tiny.job(base_model()).is_short
+    for more in {"epochs": 1000}, {"checkpoint_seconds": 5}, {"workers": 2}:
+        assert not tiny.job(base_model(), **more).is_short

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from emoray.errors import TrainingError, UserError
@@ -58,6 +58,7 @@ class Launcher:
         from emoray.cluster.experiment import run_experiment
         from emoray.runs.tensorboard import CurveWriter
 
+        self._import_ray_train()
         context, folder = self._context, self.folder
         with self.view.live() as show, CurveWriter(folder.logs) as curves:
             run_experiment(make_coordinator(folder, context.storage, curves, show), folder, context)
@@ -73,8 +74,6 @@ class Launcher:
     @cached_property
     def _context(self) -> WorkerContext:
         """Start Ray, and have every running node show that it can reach the run's folder."""
-        import ray.train.torch  # noqa: F401
-
         from emoray.cluster.checkpoints import CheckpointStorage
         from emoray.cluster.session import ray_session
         from emoray.cluster.worker_context import WorkerContext
@@ -86,6 +85,15 @@ class Launcher:
 
     def _run(self, jobs: list[Job], folder: RunFolder, show: ShowProgress) -> dict[str, Exception]:
         """Side by side, as many as the hardware holds, longest first. A failure stops no other."""
+        from emoray.cluster.in_process import needs_no_ray, run_here
+
+        # A short job has no checkpoints of its own, but other settings may have left it some.
+        begun = folder.unfinished_keys()
+        short = {job.key for job in jobs if job.is_short and job.key not in begun}
+        if short and needs_no_ray(jobs, self.address):
+            return run_here(jobs, folder, show)
+        if len(short) < len(jobs):
+            self._import_ray_train()
         context = self._context
         from emoray.cluster.hardware import cluster_nodes
         from emoray.cluster.placement import has_room, place, refusals
@@ -104,7 +112,8 @@ class Launcher:
                 for placement in list(waiting):
                     if has_room(placement, running.values(), nodes, len(running) + 1):
                         waiting.remove(placement)
-                        running[runs.start(self._fit, placement, context, runs.actor)] = placement
+                        fit = partial(self._fit, placement, placement.job.key in short)
+                        running[runs.start(fit, context, runs.actor)] = placement
                         show({placement.job.name: starting})
                 ended, progress, points = runs.poll()
                 curves.write(points)
@@ -118,18 +127,24 @@ class Launcher:
                 show(progress)
         return failures
 
-    def _fit(self, placement: Placement, context: WorkerContext, actor: Any) -> None:
-        from ray.train import Checkpoint
+    def _import_ray_train(self) -> None:
+        """It takes seconds, and points its logger at the terminal, even if Ray is running."""
+        import ray.train.torch  # noqa: F401
 
-        from emoray.cluster import short_job, trainer
+        from emoray.cluster.ray_log import ray_output_to
+
+        self.stack.enter_context(ray_output_to(self.folder.ray_log))
+
+    def _fit(self, placement: Placement, short: bool, context: WorkerContext, actor: Any) -> None:
+        fit: Callable[..., Any]
+        if short:
+            from emoray.cluster.short_job import fit
+        else:
+            from emoray.cluster.trainer import fit
 
         folder = self.folder
         try:
-            if placement.job.is_short and not placement.needs_ray_train:
-                path = short_job.fit(placement, context, actor)
-                result = Checkpoint(path, context.storage.filesystem)
-            else:
-                result = trainer.fit(placement, context, actor)
+            result = fit(placement, context, actor)
         except TrainingError as error:
             raise TrainingError(f"{error} (see {folder.shown(folder.ray_log)})") from error
         with folder.receiving(placement.job) as place:

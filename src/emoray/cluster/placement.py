@@ -10,7 +10,6 @@ from emoray.errors import UserError
 from emoray.member_kinds import GIGABYTE, Machines
 from emoray.training.job import Job
 
-_WIDTH_PER_USEFUL_CPU = 48
 # Ray Train starts several processes beside the driver for each run.
 _DRIVER_BYTES_PER_RUN = 1.5 * GIGABYTE
 _GPU_SHARES = 0.25, 0.5
@@ -80,7 +79,8 @@ def _least(job: Job, nodes: Sequence[Hardware]) -> Placement:
     gpus = float(smallest_gpu > 0) if member.gpus is None else member.gpus
     gpus = gpus if job.kind.uses_gpu else 0
     all_gpus, memories = int(total(nodes).gpus) if gpus else 0, tuple(n.memory for n in nodes)
-    need = job.kind.needs(job, Machines(all_gpus, smallest_gpu, most_memory, memories))
+    bf16 = job.kind.scores_with_base_model and _has_bf16()
+    need = job.kind.needs(job, Machines(all_gpus, smallest_gpu, most_memory, memories, bf16))
     if job.kind.shares_gpu and gpus and member.gpus is None and need.workers == 1:
         room = need.gpu_memory * _SHARING_MARGIN / smallest_gpu
         gpus = next((share for share in _GPU_SHARES if share >= room), 1)
@@ -88,6 +88,13 @@ def _least(job: Job, nodes: Sequence[Hardware]) -> Placement:
     memory = min(need.memory, most_memory / need.workers)
     each = Hardware(member.cpus or 1, gpus, memory, need.gpu_memory)
     return Placement(job, need.workers, each, need.memory)
+
+
+def _has_bf16() -> bool:
+    """The workers' processors are taken to be like this one. Each checks again as it starts."""
+    from emoray.networks.neural import half_precision, pick_device
+
+    return half_precision(pick_device("cpu")) is not None
 
 
 def _demand(placements: Sequence[Placement]) -> Hardware:
@@ -126,8 +133,7 @@ def _share_cpus(placements: Sequence[Placement], nodes: Sequence[Hardware]) -> l
     flexible = [p for p in placements if not p.job.member.cpus and not p.each.gpus]
 
     def can_grow(placement: Placement) -> bool:
-        more, base = cpus[placement] + 1, placement.job.base
-        if base is None or more > base.width / _WIDTH_PER_USEFUL_CPU:
+        if (more := cpus[placement] + 1) > placement.job.useful_cpus:
             return False
         return placement.workers <= min(spare, sum(node.cpus // more for node in nodes))
 

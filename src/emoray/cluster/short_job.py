@@ -6,6 +6,7 @@ other in one process, so its imports are paid for once.
 
 import secrets
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -25,8 +26,18 @@ _RETRIES_AFTER_A_LOST_WORKER = 3
 _POLL_SECONDS = 0.5
 
 
-def fit(placement: Placement, context: WorkerContext, actor: Any) -> str:
-    """Give the path of the job's result in the storage."""
+@dataclass(frozen=True)
+class StoredResult:
+    """Stands for Ray Train's `Checkpoint`, which takes seconds to import."""
+
+    filesystem: fs.FileSystem
+    path: str
+
+    def to_directory(self, folder: Path) -> None:
+        _copy_folder(self.filesystem, self.path, fs.LocalFileSystem(), str(folder))
+
+
+def fit(placement: Placement, context: WorkerContext, actor: Any) -> StoredResult:
     job, each = placement.job, placement.each
     task = ray.remote(
         num_cpus=each.cpus,
@@ -47,7 +58,7 @@ def fit(placement: Placement, context: WorkerContext, actor: Any) -> str:
         raise TrainingError(last_line(error)) from error
     if isinstance(outcome, Exception):
         raise outcome
-    return str(outcome)
+    return StoredResult(context.storage.filesystem, outcome)
 
 
 def _execute(job: Job, context: WorkerContext, worker: ReportingWorker) -> str | Exception:
@@ -58,12 +69,16 @@ def _execute(job: Job, context: WorkerContext, worker: ReportingWorker) -> str |
         context.prepare(job)
         with tempfile.TemporaryDirectory() as result:
             execute(job, Path(result), worker)
-            for folder in Path(result).glob("**/"):
-                place.filesystem.create_dir(
-                    f"{place.path}/{folder.relative_to(result)}".rstrip("/.")
-                )
-            fs.copy_files(result, place.path, destination_filesystem=place.filesystem)
+            _copy_folder(fs.LocalFileSystem(), result, place.filesystem, place.path)
     except (UserError, TrainingError) as error:
         # Given back, because Ray would wrap it in a traceback.
         return type(error)(str(error))
     return place.path
+
+
+def _copy_folder(source: fs.FileSystem, path: str, target: fs.FileSystem, new_path: str) -> None:
+    target.create_dir(new_path)
+    for each in source.get_file_info(fs.FileSelector(path, recursive=True)):
+        if each.type == fs.FileType.Directory:
+            target.create_dir(new_path + each.path.removeprefix(path))
+    fs.copy_files(path, new_path, source, target)

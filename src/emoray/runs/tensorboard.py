@@ -2,9 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Self
-
-from tensorboardX import SummaryWriter
+from typing import Any, Self
 
 from emoray.evaluation.records import CurvePoint
 
@@ -12,7 +10,7 @@ from emoray.evaluation.records import CurvePoint
 class CurveWriter:
     def __init__(self, logs: Path) -> None:
         self._folder = logs / "tensorboard"
-        self._writers: dict[str, SummaryWriter] = {}
+        self._writers: dict[str, Any] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -29,6 +27,9 @@ class CurveWriter:
     def write(self, points: Iterable[tuple[str, CurvePoint]]) -> None:
         for name, point in points:
             if name not in self._writers:
+                # Only now, because it imports torch.
+                from tensorboardX import SummaryWriter
+
                 # A job that starts again hides what it had logged from this step on.
                 self._writers[name] = SummaryWriter(str(self._folder / name), purge_step=point.step)
             writer = self._writers[name]

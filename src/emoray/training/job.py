@@ -12,6 +12,7 @@ from emoray.config.language_models import LoraResources
 from emoray.config.schema import MemberConfig, Resources
 from emoray.data.dataset import Split
 from emoray.digests import digest
+from emoray.evaluation.metrics import Metric
 from emoray.member_kinds import MemberKind, member_kind
 from emoray.networks.base_model import BaseModel
 from emoray.tasks import Floats, Task
@@ -23,7 +24,8 @@ _MIN_STEPS_PER_LABEL = 10
 _MOST_EPOCHS_FOR_MIN_STEPS = 20
 _CHARACTERS_PER_TOKEN = 4
 # About a minute and a half of one core.
-_MOST_COST_OF_A_SHORT_JOB, _MOST_STEPS_OF_A_SHORT_JOB = 1.5e12, 200
+_MOST_COST_OF_A_SHORT_JOB, _MOST_STEPS_OF_A_SHORT_JOB = 1.5e12, 2_000
+_WIDTH_PER_USEFUL_CPU = 48
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,8 @@ class Job:
     """Set for a run that only gives out-of-fold logits, and whose weights are not kept."""
     soft_targets: Floats | None = None
     """A teacher's probabilities [text, label], learnt in place of `train.targets`."""
+    ranked_by: Metric | None = None
+    """Set for a search's trial, which is scored by this too. It changes no weight."""
 
     @property
     def name(self) -> str:
@@ -137,10 +141,16 @@ class Job:
     @property
     def is_short(self) -> bool:
         """Whether it has next to nothing to checkpoint, and so can simply start again."""
+        if self.member.workers > 1 or self.kind.scores_with_base_model:
+            return False
         if not self.kind.trains_in_steps:
-            return not self.kind.scores_with_base_model
+            return True
         small = self.cost <= _MOST_COST_OF_A_SHORT_JOB and self.steps <= _MOST_STEPS_OF_A_SHORT_JOB
-        return self.is_cross_validated and small
+        return small and self.member.checkpoint_seconds >= Resources().checkpoint_seconds
+
+    @property
+    def useful_cpus(self) -> int:
+        return max(1, self.base.width // _WIDTH_PER_USEFUL_CPU) if self.base else 1
 
     @property
     def scoring_cost(self) -> float:
