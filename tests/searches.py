@@ -7,7 +7,7 @@ from emoray.training import schedule
 
 
 def search_of(job, known=(), **settings):
-    return Search(job, TuningSettings(**settings), known)
+    return Search(job, TuningSettings(**settings), "macro-f1", known)
 
 
 def evaluated_steps(job):

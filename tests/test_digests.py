@@ -30,4 +30,4 @@ def test_keys_and_seeds_keep_their_values():
     job = member_job(DATASET, MemberConfig(name="linear", model="linear", kind="linear"), seed=0)
     assert (job.key, job.seed) == ("linear-eebd4054c3f6", 158087936)
     assert replace(job, soft_targets=np.eye(2)).key == "linear-48b33979ef53"
-    assert Search(job, TuningSettings(), []).stored.key == "linear-a4218239b00d"
+    assert Search(job, TuningSettings(), "macro-f1", []).stored.key == "linear-000958f4291b"

@@ -1,8 +1,8 @@
 """One trial, as Ray Tune runs it.
 
 Each report holds one thing: "progress", a "point" of the curve, a checkpoint, or, last of all,
-the result with its "score" and "record", or the "error". Tune stops a trial by raising SystemExit
-from a report.
+the result with its "score", "rare" labels and "record", or the "error". Tune stops a trial by
+raising SystemExit from a report.
 """
 
 import gc
@@ -25,6 +25,7 @@ from emoray.evaluation.records import CurvePoint
 from emoray.storage import objects
 from emoray.training.job import Job
 from emoray.training.result import Result
+from emoray.training.trial_scores import on_rare_labels, trial_score
 from emoray.training.worker import Progress, Throttle, Worker
 
 SECONDS_TO_STOP = 120
@@ -132,5 +133,6 @@ def _lead_run(placement: Placement, context: WorkerContext) -> None:
 
 def _report_result(job: Job, folder: Path) -> None:
     result, checkpoint = Result.load(folder), tune.Checkpoint.from_directory(folder)
-    score = result.validation_score(job)
-    tune.report({"score": score, "record": result.record}, checkpoint=checkpoint)
+    logits = result.logits["validation"]
+    score, rare = trial_score(job, logits, job.held_out.targets), on_rare_labels(job, logits)
+    tune.report({"score": score, "rare": rare, "record": result.record}, checkpoint=checkpoint)

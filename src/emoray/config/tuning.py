@@ -31,7 +31,7 @@ class Budget(Settings):
 
 
 class TuningSettings(Budget):
-    learning_rate_spread: float = Field(default=4.0, ge=1)
+    learning_rate_spread: float | None = Field(default=None, ge=1)
     """Search from each member's own rate divided by this, to that rate times this."""
     learning_rate_range: tuple[PositiveFloat, PositiveFloat] | None = None
     """The lowest and highest rate for every member, in place of the spread."""
@@ -39,10 +39,10 @@ class TuningSettings(Budget):
     powers: tuple[PositiveFloat, ...] = Field(default=(0.25, 0.5, 0.75, 1.0), min_length=1)
     betas: tuple[_Share, ...] = Field(default=(0.99, 0.999, 0.9999), min_length=1)
     gammas: tuple[PositiveFloat, ...] = Field(default=(1.0, 2.0), min_length=1)
-    rungs: tuple[_Share, ...] = (0.125, 0.25, 0.5)
+    rungs: tuple[_Share, ...] = (0.25, 0.5)
     """The shares of its steps after which a trial may be stopped."""
-    reduction_factor: float = Field(default=4.0, gt=1)
-    """A trial passes a rung if it is in the best 1 / this of the others that have reached it."""
+    reduction_factor: float = Field(default=2.0, gt=1)
+    """A trial passes a rung if it is within noise of the best 1 / this of those that reached it."""
 
     @model_validator(mode="after")
     def _range_rises(self) -> Self:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from pydantic import BaseModel, ConfigDict
 
+from emoray.evaluation.metrics import Metric
 from emoray.tasks import Floats
 
 
@@ -21,6 +22,21 @@ class CurvePoint(Record):
     validation_loss: float
     validation_score: float
     """Macro F1."""
+    trial_score: float | None = None
+    """In a search, the run's metric with fitted thresholds."""
+
+    @property
+    def merit(self) -> float:
+        return self.validation_score if self.trial_score is None else self.trial_score
+
+
+class RareLabels(Record):
+    """Means over these labels, on held-out rows."""
+
+    labels: list[str]
+    precision: float
+    recall: float
+    f1: float
 
 
 class MemberRecord(Record):
@@ -50,7 +66,10 @@ class TrialRecord(Record):
     full_steps: int
     """The steps that it would have taken to the end."""
     score: float | None
-    """Validation macro F1, or None if the trial failed."""
+    """By `metric` on held-out rows, or None if the trial failed."""
+    metric: Metric = "macro-f1"
+    rare: RareLabels | None = None
+    """If it ran to its end."""
     stopped_early: bool
     winner: bool
 

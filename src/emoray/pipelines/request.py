@@ -82,7 +82,7 @@ class Request:
 def check_request(
     data: Any, out: str | Path, options: RunOptions, *, for_tuning: bool = False
 ) -> Request:
-    """`for_tuning` there are validation rows and a member to tune, whatever the data."""
+    """A plan `for_tuning` has a member to tune, however long that takes."""
     given = without_none(options)
     if unknown := set(given) - set(RunOptions.__annotations__):
         known = ", ".join(RunOptions.__annotations__)
@@ -103,7 +103,7 @@ def check_request(
     folder = RunFolder(out)
     folder.check_usable()
     # A student and stacking's folds are both judged on validation rows.
-    if for_tuning or config.student is True or config.folds:
+    if config.student is True or config.folds:
         given["cross_validate_below"] = 0
     below = given.get("cross_validate_below", config.cross_validate_below)
     dataset = load_dataset(

@@ -41,24 +41,25 @@ def make_model(request: Request, launcher: Launcher, config: RunConfig, jobs: li
     return report
 
 
-def guard_existing_model(request: Request, jobs: list[Job]) -> None:
+def guard_existing_model(request: Request, jobs: list[Job], searched: bool = False) -> None:
     """The very command that wrote a model may run again, since it changes nothing."""
     manifest = request.folder.manifest()
-    if manifest and not request.overwrite and not _would_repeat(request, jobs, manifest):
+    if manifest and not request.overwrite and not _would_repeat(request, jobs, manifest, searched):
         raise UserError(
             f"{request.folder.name} already holds a model, from other data or settings. Add "
             "--overwrite to replace it (unchanged members are kept), or choose another --out."
         )
 
 
-def _would_repeat(request: Request, jobs: list[Job], manifest: Manifest) -> bool:
+def _would_repeat(request: Request, jobs: list[Job], manifest: Manifest, searched: bool) -> bool:
     folder = request.folder
     if not Contents.is_stored(folder, manifest) or not all(map(folder.has_finished, jobs)):
         return False
     contents = Contents.read(folder, manifest)
     # Baselines are no part of the model, and nor are the reasons for its plan.
+    unrelated = {"baselines", "plan"} if searched else {"baselines", "plan", "tuning"}
     now, then = (
-        config.model_dump(mode="json", exclude={"baselines", "plan"})
+        config.model_dump(mode="json", exclude=unrelated)
         for config in (request.config, checked(RunConfig, manifest.config))
     )
     return (

@@ -31,6 +31,16 @@ def folds_of(job: Job) -> Iterator[tuple[np.ndarray, Job]]:
         yield left_out, own.with_settings(_WITHOUT_CHOOSING | curve)
 
 
+def first_fit(job: Job) -> Job:
+    """The one whose learning curve the job reports."""
+    return next(folds_of(job))[1] if job.is_cross_validated else job
+
+
+def steps_in_all(job: Job) -> int:
+    fits = job.folds + (not job.kind.cross_validates) if job.is_cross_validated else 1
+    return fits * first_fit(job).steps
+
+
 @dataclass(kw_only=True)
 class FoldWorker(Worker):
     """Shows one fit as a part of a longer job."""
@@ -95,5 +105,6 @@ def fit_with_folds(job: Job, folder: Path, worker: Worker) -> Fitted:
     # The loop ends with an evaluation. This one is of rows that were learnt, and is not kept.
     whole = replace(job, validation=job.train.take([0])).with_settings(_WITHOUT_CHOOSING)
     fitted = job.kind.fit(whole, folder, next_worker())
-    held_out = {"validation": np.array([done.logits[r] for r in sorted(done.logits)], np.float32)}
-    return replace(fitted, seconds=done.seconds + fitted.seconds, curve=done.curve, logits=held_out)
+    held_out = np.array([done.logits[row] for row in sorted(done.logits)], np.float32)
+    seconds = done.seconds + fitted.seconds
+    return replace(fitted, seconds=seconds, curve=done.curve, logits={"validation": held_out})

@@ -15,7 +15,7 @@ from emoray.errors import TrainingError
 from emoray.evaluation.metrics import scores
 from emoray.evaluation.records import CurvePoint
 from emoray.networks.batches import under_budget
-from emoray.networks.neural import token_budget
+from emoray.networks.neural import pick_device, token_budget
 from emoray.networks.tokenizer import Tokenizer
 from emoray.networks.windows import Windows, flatten, pool
 from emoray.training import schedule
@@ -24,6 +24,7 @@ from emoray.training.engine import Engine
 from emoray.training.history import History, load_history, save_history
 from emoray.training.job import Job
 from emoray.training.schedule import Piece
+from emoray.training.trial_scores import trial_score
 from emoray.training.worker import Progress, Worker
 
 # Enough to pick the best checkpoint by; more would only slow each evaluation.
@@ -37,7 +38,7 @@ class Loop:
         self, job: Job, network: nn.Module, tokenizer: Tokenizer, engine: Engine, worker: Worker
     ) -> None:
         self._job, self._network, self._engine, self._worker = job, network, engine, worker
-        self._device = torch.device(worker.device)
+        self._device = pick_device(worker.device)
         sample = np.random.default_rng(job.run_seed).permutation(len(job.validation))
         self._validation = job.validation.take(sample[:_MOST_VALIDATION_ROWS])
         self._validation_windows = tokenizer.windows(self._validation.texts)
@@ -140,6 +141,7 @@ class Loop:
             train_loss=fmean(history.recent_losses),
             validation_loss=self._finite(loss.mean().item()),
             validation_score=scores(targets, decisions)["macro-f1"],
+            trial_score=trial_score(job, logits.cpu().numpy(), targets),
         )
         if history.record(point, job.member):
             self._best_weights = self._engine.trained_weights()

@@ -1,7 +1,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from emoray.pipelines.tuning.early_stopping import evaluated_at_rungs, rung_scores
+from emoray.config.tuning import TuningSettings
+from emoray.pipelines.tuning.early_stopping import Rungs
 from tests import tiny
 from tests.searches import evaluated_steps, point
 
@@ -12,11 +13,11 @@ DATA = tiny.dataset()
 @given(epochs=st.integers(1, 12), batch_size=st.integers(1, 12), own=st.integers(1, 3))
 def test_rungs_fall_near_their_shares_and_no_evaluation_is_lost(epochs, batch_size, own):
     job = tiny.job("linear", DATA, epochs=epochs, batch_size=batch_size, evaluations_per_epoch=own)
-    tuned = evaluated_at_rungs(job, RUNGS)
-    steps = evaluated_steps(tuned)
+    rungs = Rungs(job, TuningSettings(rungs=RUNGS))
+    steps = evaluated_steps(rungs.job)
     assert set(evaluated_steps(job)) <= set(steps)
 
-    reached = rung_scores(tuned, RUNGS, [point(step, step / job.steps) for step in steps])
+    reached = rungs.scores([point(step, step / job.steps) for step in steps])
     assert len(set(reached)) == 3
     for share, rung in zip(reached, RUNGS, strict=True):
         assert abs(share - rung) <= 1 / 16 + 1 / job.steps

@@ -65,7 +65,7 @@ def test_minutes_allow_the_preset_and_any_trial_that_has_time_to_finish(job):
     assert not search.wants_trial
     search.stored.seconds = 39
     for _ in range(13):
-        search.next_trial()
+        end_next(search, 0.5)
     assert search.wants_trial
 
 

@@ -13,8 +13,8 @@ from tests.searches import end_next, search_of
 @pytest.mark.parametrize("multi_label", [False, True])
 def test_the_preset_comes_first_and_each_weighting_sets_its_own_loss(base_model, multi_label):
     job = tiny.job(base_model(), tiny.dataset(multi_label=multi_label), learning_rate=1e-3)
-    search = search_of(job)
-    trials = [search.next_trial() for _ in range(30)]
+    search = search_of(job, learning_rate_spread=4)
+    trials = [end_next(search, 0.5) for _ in range(30)]
 
     assert with_values(job, trials[0].values).key == job.key
     assert len({trial.key for trial in trials}) == 30

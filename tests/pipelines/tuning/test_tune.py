@@ -71,7 +71,7 @@ def test_a_search_resumes_and_ends_with_a_model_of_its_winners(base_model, data,
         "preset": "balanced",
         "members": members,
         "training": {"epochs": 4, "batch_size": 8, "precision": "fp32"},
-        "tuning": {"trials": 5, "learning_rate_range": [1e-5, 1e-2]},
+        "tuning": {"trials": 5, "learning_rate_range": [1e-5, 1e-2], "rungs": [0.2, 0.5]},
     }
     config, out, view = tmp_path / "config.yaml", tmp_path / "run", Watcher()
     config.write_text(json.dumps(settings))
@@ -113,6 +113,21 @@ def test_a_search_resumes_and_ends_with_a_model_of_its_winners(base_model, data,
     with pytest.raises(UserError, match="--overwrite"):
         invoke("tune", data, "--out", out, "--config", config, "--trials", 6)
     assert (out / "model" / "manifest.json").read_bytes() == model
+
+
+@pytest.mark.usefixtures("private_ray")
+def test_a_search_on_few_rows_learns_from_all_and_mends_a_poor_rate(base_model, tmp_path):
+    data = tiny.write_csv(tmp_path / "data.csv", 150, multi_label=True)
+    member = {"model": base_model(), "learning_rate": 1e-7, "head": "random", "epochs": 8}
+    config = {"members": [member], "metric": "micro-f1", "tuning": {"trials": 7}}
+    request = check_request(data, tmp_path / "run", {"config": config}, for_tuning=True)
+    report, _ = tune_ensemble(request, ProgressView())
+
+    [winner] = [trial for trial in report.trials if trial.winner]
+    assert (report.split, report.rows, winner.metric) == ("out-of-fold", 150, "micro-f1")
+    assert winner.score > report.trials[0].score + 0.15 and winner.steps == winner.full_steps
+    page = (tmp_path / "run" / "report.html").read_text()
+    assert "Held-out micro F1" in page and "the rarest third of the labels" in page
 
 
 def test_a_linear_member_alone_is_refused(data, tmp_path):

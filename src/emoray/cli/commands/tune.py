@@ -59,7 +59,7 @@ def tune(
 def _print_winners(records: list[TrialRecord]) -> None:
     from emoray.cli.output import stdout
     from emoray.cli.results import print_table
-    from emoray.evaluation.wording import percent
+    from emoray.evaluation.wording import METRIC_NAMES, percent
 
     rows, choices = [], []
     for member, group in groupby(records, lambda trial: trial.member):
@@ -73,5 +73,14 @@ def _print_winners(records: list[TrialRecord]) -> None:
             for name, value in winner.values.items()
         ]
         choices.append(f"{member}: trial {winner.number}, {', '.join(values)}")
-    print_table(["validation macro F1", "trials", "steps taken", "preset", "winner"], rows)
+    print_table(
+        [
+            f"held-out {METRIC_NAMES[records[0].metric]}",
+            "trials",
+            "steps taken",
+            "preset",
+            "winner",
+        ],
+        rows,
+    )
     stdout.print("\n" + "\n".join(choices), soft_wrap=True)

@@ -164,15 +164,16 @@ def trials(of_member: Sequence[TrialRecord]) -> Figure:
     for trial in sorted(of_member, key=lambda trial: (trial.winner, trial.number == 0)):
         name, colour = _trial_kind(trial)
         look = {"color": colour, "marker": "x" if trial.stopped_early else "o"}
-        scores = [100 * point.validation_score for point in trial.curve]
+        scores = [100 * point.merit for point in trial.curve]
         steps = [point.step for point in trial.curve]
         [legend[name]] = progress.plot(steps, scores, markevery=[-1] if steps else None, **look)
         rate = trial.values.get("learning_rate")
         if isinstance(rate, float) and trial.score is not None:
             rates.plot(rate, 100 * trial.score, markersize=7, **look)
-    progress.set(xlabel="Step", ylabel="Validation macro F1")
+    held_out = f"Held-out {METRIC_NAMES[of_member[0].metric]}"
+    progress.set(xlabel="Step", ylabel=held_out)
     progress.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
-    rates.set(xlabel="Learning rate", ylabel="Validation macro F1")
+    rates.set(xlabel="Learning rate", ylabel=held_out)
     rates.set_visible(bool(rates.lines))
     if rates.lines:
         _log_scale(rates, "{x:.2g}")

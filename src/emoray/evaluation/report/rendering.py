@@ -14,6 +14,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from emoray.data.wording import counted, listed
 from emoray.evaluation import wording
 from emoray.evaluation.metrics import METRICS
+from emoray.evaluation.records import TrialRecord
 from emoray.evaluation.report import plots
 from emoray.evaluation.report.build import BaseReport, Report
 from emoray.evaluation.wording import METRIC_NAMES
@@ -58,6 +59,15 @@ def render_page(report: BaseReport) -> str:
     )
 
 
+def _best_of_each_weighting(trials: list[TrialRecord]) -> list[TrialRecord]:
+    best = {
+        str(sorted((trial.values | {"learning_rate": 0}).items())): trial
+        for trial in sorted(trials, key=lambda trial: (trial.score or 0, -trial.number))
+        if trial.rare
+    }
+    return sorted(best.values(), key=lambda trial: trial.number)
+
+
 @cache
 def _environment(**escaping: Any) -> Environment:
     """An environment for the files in `templates`, given Jinja's options for escaping."""
@@ -69,7 +79,7 @@ def _environment(**escaping: Any) -> Environment:
         keep_trailing_newline=True,
         **escaping,
     )
-    templates.filters.update(_FILTERS)
+    templates.filters.update(_FILTERS, best_of_each_weighting=_best_of_each_weighting)
     templates.globals.update(
         METRICS=METRICS, METRIC_NAMES=METRIC_NAMES, METHOD_NAMES=wording.METHOD_NAMES
     )

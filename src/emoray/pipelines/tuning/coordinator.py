@@ -10,8 +10,7 @@ from emoray.cluster.checkpoints import CheckpointStorage
 from emoray.cluster.hardware import Hardware, cluster_nodes
 from emoray.cluster.placement import Placement, has_room, place, refusals
 from emoray.errors import TrainingError, UserError, last_line
-from emoray.evaluation.records import CurvePoint, MemberRecord
-from emoray.pipelines.tuning.early_stopping import falls_behind
+from emoray.evaluation.records import CurvePoint
 from emoray.pipelines.tuning.search import Search
 from emoray.pipelines.tuning.trials import Trial
 from emoray.pipelines.tuning.values import as_recipe, with_values
@@ -95,7 +94,7 @@ class TrialCoordinator:
         if point := report.get("point"):
             self._add(search, trial, point)
             search.stored.save(self.folder)
-            stop = falls_behind(search, trial)
+            stop = search.falls_behind(trial)
         return not stop or search.must_finish(trial)
 
     def _add(self, search: Search, trial: Trial, point: CurvePoint) -> None:
@@ -131,7 +130,7 @@ class TrialCoordinator:
         if error:
             trial.state, trial.score, trial.error = "failed", None, last_line(error)
         elif "score" in report:
-            self._finish(search, trial, report["score"], report["record"], theirs.checkpoint)
+            self._finish(search, trial, report, theirs.checkpoint)
         else:
             trial.state = "stopped"
         trial.checkpoint = None
@@ -140,11 +139,10 @@ class TrialCoordinator:
         for leftover in (trial.key, self._relative(theirs.path)):
             self.folder.drop_checkpoints(leftover)
         stage = _STAGES[trial.state]
-        self.show({label: Progress(stage, trial.steps, search.job.steps, trial.score)})
+        self.show({label: Progress(stage, trial.steps, search.stored.full_steps, trial.score)})
 
-    def _finish(
-        self, search: Search, trial: Trial, score: float, record: MemberRecord, result: Any
-    ) -> None:
+    def _finish(self, search: Search, trial: Trial, report: dict[str, Any], result: Any) -> None:
+        score, record = report["score"], report["record"]
         # A Ray Train run can end before its last evaluations are passed on.
         for point in record.curve[len(trial.curve) :]:
             self._add(search, trial, point)
@@ -153,6 +151,9 @@ class TrialCoordinator:
             with self.folder.receiving(with_values(search.job, trial.values)) as place:
                 result.to_directory(place)
         trial.state, trial.score, trial.seconds = "finished", score, record.train_seconds
+        trial.rare = report["rare"]
+        if search.job.is_cross_validated:
+            trial.steps = search.stored.full_steps
 
     def _relative(self, path: str) -> str:
         return path.removeprefix(f"{self.storage.path}/")

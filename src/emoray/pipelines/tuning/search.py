@@ -2,25 +2,33 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
+from emoray.config.schema import RunConfig
 from emoray.config.tuning import Budget, TuningSettings
 from emoray.digests import digest
 from emoray.errors import TrainingError
-from emoray.pipelines.tuning.early_stopping import evaluated_at_rungs
+from emoray.evaluation.metrics import Metric
+from emoray.pipelines.tuning.early_stopping import Rungs
+from emoray.pipelines.tuning.opening import Opening
 from emoray.pipelines.tuning.trials import StoredSearch, Trial, stored_searches
 from emoray.pipelines.tuning.values import as_recipe, own_values, with_values
 from emoray.runs.folder import RunFolder
+from emoray.training.cross_validation import steps_in_all
 from emoray.training.job import Job
 
 
 class Search:
-    def __init__(self, job: Job, settings: TuningSettings, known: Sequence[StoredSearch]) -> None:
-        """Continues the one of `known` that has the same job and space, if there is one."""
-        self.job, self.settings = evaluated_at_rungs(job, settings.rungs), settings
+    def __init__(
+        self, job: Job, settings: TuningSettings, metric: Metric, known: Sequence[StoredSearch]
+    ) -> None:
+        """Continues the one of `known` that has the same job, space and metric, if there is one."""
+        self.rungs = Rungs(replace(job, ranked_by=metric), settings)
+        self.job, self.settings = self.rungs.job, settings
         space = settings.model_dump_json(exclude=set(Budget.model_fields))
-        key = f"{job.name}-{digest(f'{job.key} {space}', digits=12)}"
-        new = StoredSearch(key=key, member=job.name, full_steps=job.steps)
+        key = f"{job.name}-{digest(f'{job.key} {space} {metric}', digits=12)}"
+        new = StoredSearch(key=key, member=job.name, full_steps=steps_in_all(job), metric=metric)
         self.stored = next((search for search in known if search.key == key), new)
         self._interrupted = [trial for trial in self.stored.trials if trial.state == "running"]
         self.failure: Exception | None = None
@@ -55,24 +63,33 @@ class Search:
         return self.seconds_left > max(trial.seconds for trial in stored.trials)
 
     def next_trial(self) -> Trial | None:
+        """None also while it waits for trials that are running."""
         from emoray.pipelines.tuning.suggest import Space
 
         if self._interrupted:
             return self._interrupted.pop(0)
         stored, tried = self.stored, [trial.values for trial in self.stored.trials]
-        space = Space(self.job, self.settings)
-        values = space.suggest(stored.records(), tried) if tried else own_values(self.job)
+        opening = Opening(self.job, self.settings, stored.trials)
+        if opening.must_wait:
+            return None
+        values = opening.next_values() if tried else own_values(self.job)
+        values = values or Space(self.job, self.settings).suggest(stored.records(), tried)
         if values is None:
             stored.exhausted = True
             return None
         key = with_values(self.job, values).key
-        stored.trials.append(trial := Trial(number=len(tried), values=values, key=key))
+        compared = opening.is_comparing_weightings
+        trial = Trial(number=len(tried), values=values, key=key, is_compared=compared)
+        stored.trials.append(trial)
         return trial
 
     def must_finish(self, trial: Trial) -> bool:
         """The preset's trial is never stopped. If it fails, no other is until one has finished."""
         preset_failed = self.stored.trials[0].state == "failed"
         return trial.number == 0 or (preset_failed and self.stored.winner is None)
+
+    def falls_behind(self, trial: Trial) -> bool:
+        return not trial.is_compared and self.rungs.falls_behind(trial, self.stored.trials)
 
     def label(self, trial: Trial) -> str:
         return f"{self.job.name} trial {trial.number}"
@@ -90,6 +107,6 @@ class Search:
         self.stored.save(folder)
 
 
-def open_searches(jobs: Sequence[Job], settings: TuningSettings, folder: RunFolder) -> list[Search]:
+def open_searches(jobs: Sequence[Job], config: RunConfig, folder: RunFolder) -> list[Search]:
     known = stored_searches(folder)
-    return [Search(job, settings, known) for job in jobs]
+    return [Search(job, config.tuning, config.metric, known) for job in jobs]

@@ -8,7 +8,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
-from emoray.evaluation.records import CurvePoint, TrialRecord
+from emoray.evaluation.metrics import Metric
+from emoray.evaluation.records import CurvePoint, RareLabels, TrialRecord
 from emoray.pipelines.tuning.values import Values
 from emoray.runs.cleanup import claim
 from emoray.runs.folder import EXPERIMENT, RunFolder
@@ -22,11 +23,14 @@ class Trial(BaseModel):
     values: Values
     key: str
     """Of its job."""
+    is_compared: bool = False
+    """It shows what a weighting does, and so is not stopped for trailing."""
     state: Literal["running", "finished", "stopped", "failed"] = "running"
     curve: list[CurvePoint] = []
     steps: int = 0
     score: float | None = None
-    """Validation macro F1: of the saved member if it finished, else the best on its curve."""
+    """Of the saved member if it finished, else the best on its curve."""
+    rare: RareLabels | None = None
     seconds: float = 0.0
     """How long it took, if it finished."""
     error: str | None = None
@@ -37,13 +41,14 @@ class Trial(BaseModel):
         # A trial that resumes does its last steps again.
         self.curve = [*(old for old in self.curve if old.step < point.step), point]
         self.steps = point.step
-        self.score = max(point.validation_score for point in self.curve)
+        self.score = max(point.merit for point in self.curve)
 
 
 class StoredSearch(BaseModel):
     key: str
     member: str
     full_steps: int
+    metric: Metric = "macro-f1"
     trials: list[Trial] = []
     seconds: float = 0.0
     exhausted: bool = False
@@ -68,6 +73,8 @@ class StoredSearch(BaseModel):
                 steps=trial.steps,
                 full_steps=self.full_steps,
                 score=None if trial.state == "failed" else trial.score,
+                metric=self.metric,
+                rare=trial.rare,
                 stopped_early=trial.state == "stopped",
                 winner=trial is winner,
             )

@@ -27,12 +27,12 @@ def tune_ensemble(request: Request, view: ProgressView, baselines: bool = False)
     jobs, folder = tunable_jobs(members, rivals), request.folder
     names = [job.name for job in members]
     with request.launcher(view) as launcher, cleaning_up_after(folder, TUNE):
-        searches = open_searches(jobs, request.config.tuning, folder)
+        searches = open_searches(jobs, request.config, folder)
 
         def plan_winners() -> tuple[Request, list[Job], list[Baseline]]:
             tuned = replace(request, config=with_winners(request.config, searches, names))
             members, rivals = plan(tuned, ProgressView(), baselines)
-            guard_existing_model(tuned, members)
+            guard_existing_model(tuned, members, searched=True)
             guard_baselines(tuned, rivals, ensemble=True)
             return tuned, members, rivals
 
