@@ -58,6 +58,13 @@ def test_the_best_member_is_picked_on_validation_and_a_better_one_is_owned_up_to
     assert "On these texts m1 scores higher" in report.verdict
 
 
+def test_a_member_behind_the_one_that_was_picked_is_not_called_passed_over():
+    report = make_run(make_dataset(), (3.0, 2.0, 1.5), test_skills=(3.0, 1.5, -9.0)).report("mean")
+    score = {row.name: row.scores["macro-f1"].value for row in report.ranking}
+    assert score["m0"] > score["m1"] > report.chosen.scores["macro-f1"].value
+    assert "scores higher" not in report.verdict
+
+
 def test_a_single_chosen_member_is_one_row():
     report = make_run(make_dataset(rows=(60, 200, 120)), (5.0, 0.0)).report("auto")
     assert report.headline == "The best member ships alone"

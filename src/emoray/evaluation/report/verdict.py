@@ -162,10 +162,11 @@ def _was_still_rising(curve: Sequence[CurvePoint]) -> bool:
 def _passed_over(
     ranking: Sequence[RankingRow], chosen: RankingRow, best_member: str, metric: Metric
 ) -> RankingRow | None:
-    """A member that outscores the model, or a combiner that makes the gain which it does not."""
+    """A member that outscores the model and its rival, or a combiner with a gain that it lacks."""
+    rival = next((row for row in ranking if row.name == best_member), chosen).scores[metric].value
     for row in ranking:
         higher = row.scores[metric].value > chosen.scores[metric].value
-        other_member = row.kind == "member" and row.name != best_member
+        other_member = row.kind == "member" and row.scores[metric].value > rival
         missed_gain = _beats_best_member(row) and not _beats_best_member(chosen)
         if higher and (other_member or missed_gain):
             return row
