@@ -19,7 +19,7 @@ def test_a_lora_member_is_served_from_a_uri(without_ray, monkeypatch, tmp_path):
         for name, value in (s3 | {"XDG_CACHE_HOME": str(tmp_path)}).items():
             monkeypatch.setenv(name, value)
         data = tiny.dataset(multi_label=True)
-        model = emoray.train(data, out, members=members, epochs=1, quiet=True)
+        model = emoray.train(data, out, members=members, epochs=1, combiner="mean", quiet=True)
         with running(command("serve", out, "--port", 0), log, env=os.environ) as server:
             url = wait_until(lambda: re.search(r"http://\S+classify", log.read_text()), server, log)
             body = {"texts": texts, "explain": True}
