@@ -26,7 +26,7 @@ endif
 VENV_WORKS := $(shell { $(BIN)/python -c 'import pip; $(PROBE)' \
 	&& grep -F "$$(cd $(BIN) && pwd -P)/python" $(BIN)/pip; } > /dev/null 2>&1 && echo yes)
 
-.PHONY: install demo test test-slow lint venv
+.PHONY: install demo test test-slow test-cluster lint venv
 
 install: .venv/.installed
 
@@ -70,6 +70,9 @@ test: .venv/.installed-dev
 
 test-slow: .venv/.installed-dev
 	$(BIN)/pytest -m slow
+
+test-cluster: .venv/.installed-dev
+	$(BIN)/python -m tests.hosts
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

@@ -1,4 +1,4 @@
-# An emoray cluster on AWS. docs/cluster.md goes from `ray up cluster.yaml` to `ray down`.
+# An emoray cluster on AWS. docs/aws.md goes from `ray up cluster.yaml` to `ray down`.
 # Fill in the values that begin with YOUR_.
 
 cluster_name: emoray
@@ -44,6 +44,8 @@ available_node_types:
         - DeviceName: /dev/sda1
           Ebs: {VolumeSize: 300, VolumeType: gp3, Encrypted: true}
 
+  # The image's torch needs driver 580 or later, and compute capability 7.5 or later: g4dn, g5, g6,
+  # p4d and p5 will do, and p3 will not.
   four-gpus:
     min_workers: 0
     max_workers: 6
@@ -65,8 +67,12 @@ available_node_types:
       <<: *worker
       InstanceType: g5.48xlarge
 
-# Run on each machine before the image is pulled. Log in to a private registry here.
-initialization_commands: []
+# Run on each machine before the image is pulled. This logs in to ECR, by the node's role.
+initialization_commands:
+  - >-
+    registry=YOUR_REGISTRY;
+    aws ecr get-login-password --region $(echo $registry | cut -d. -f4)
+    | docker login --username AWS --password-stdin $registry
 
 # The image holds everything. Ray's defaults would install a nightly build.
 setup_commands: []

@@ -15,8 +15,10 @@ HUNG_SECONDS = 60
 class Load:
     """`outcomes` counts right replies under their model's id, and all else under what it was."""
 
-    def __init__(self, url, key, models, texts, clients=8, texts_per_request=1, full=False):
-        self._url, self._texts = url, texts
+    def __init__(
+        self, url, key, models, texts, clients=8, texts_per_request=1, full=False, trust=True
+    ):
+        self._url, self._texts, self._trust = url, texts, trust
         self.headers = {"Authorization": f"Bearer {key}"}
         self._clients, self._count = clients, texts_per_request
         self._expected = {m.manifest.id: (m.labels, m.predict_proba(texts, full)) for m in models}
@@ -42,7 +44,7 @@ class Load:
         async with aiohttp.ClientSession(
             headers=self.headers,
             timeout=aiohttp.ClientTimeout(HUNG_SECONDS),
-            connector=aiohttp.TCPConnector(limit=0),
+            connector=aiohttp.TCPConnector(limit=0, ssl=self._trust),
         ) as session:
             await asyncio.gather(*(self._client(session, seed) for seed in range(self._clients)))
 

@@ -111,8 +111,17 @@ def _measured(node: Mapping[str, Any]) -> Hardware:
 
 
 def _smallest_gpu_bytes() -> int | None:
-    query = ["nvidia-smi", "--query-gpu=memory.total", "--format=csv,noheader,nounits"]
     try:
-        return min(map(int, subprocess.check_output(query, timeout=30).split())) * 2**20
-    except OSError, ValueError, subprocess.SubprocessError:
+        return min(int(megabytes) for (megabytes,) in ask_nvidia_smi("memory.total")) * 2**20
+    except ValueError:
         return None
+
+
+def ask_nvidia_smi(*fields: str) -> list[list[str]]:
+    """A row for each GPU of this machine, or none if it cannot tell."""
+    query = ["nvidia-smi", f"--query-gpu={','.join(fields)}", "--format=csv,noheader,nounits"]
+    try:
+        lines = subprocess.check_output(query, timeout=30, text=True).strip().splitlines()
+    except OSError, subprocess.SubprocessError:
+        return []
+    return [line.rsplit(", ", len(fields) - 1) for line in lines]

@@ -10,7 +10,9 @@ from ray.train.collective import barrier
 from ray.train.torch import get_device
 
 from emoray.cluster.hardware import cluster_nodes, total
+from emoray.cluster.nodes import on_node, working_nodes
 from emoray.cluster.progress_actor import TrainRuns
+from emoray.cluster.ray_internals import ray_is_private
 from emoray.cluster.scratch import use_scratch_folder
 from emoray.cluster.train_internals import ControllerWatcher
 from emoray.cluster.trainer import make_trainer
@@ -36,6 +38,20 @@ def probe_scaling(workers: int | None) -> train.ScalingConfig:
     return train.ScalingConfig(
         num_workers=workers or min(2, devices), use_gpu=whole.gpus > 0, placement_strategy="SPREAD"
     )
+
+
+def ask_gpu_nodes[Answer](question: Callable[[], Answer]) -> dict[str, Answer]:
+    """By each node's address. A private Ray's node counts, since it hides a GPU it cannot use."""
+    gpus_run = [node.running for node in cluster_nodes() if node.gpus]
+    if gpus_run and not any(gpus_run):
+        # Asking for a GPU makes the autoscaler start a node.
+        ray.wait([ray.remote(num_gpus=1)(question).remote()], timeout=_ROUND_SECONDS)
+    answers = {
+        node["NodeManagerAddress"]: on_node(node["NodeID"], question).remote()
+        for node in working_nodes()
+        if node["Resources"].get("GPU") or ray_is_private()
+    }
+    return {address: ray.get(answer) for address, answer in answers.items()}
 
 
 def run_probes(probes: Mapping[str, Probe], scaling: train.ScalingConfig) -> list[Outcome]:

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+import psutil
 import ray
 from ray.train.torch import TorchConfig, TorchTrainer
 from ray.train.torch import config as stock
@@ -77,6 +78,7 @@ class PrivateTorchConfig(TorchConfig):
 class _Backend(stock._TorchBackend):
     def on_start(self, worker_group: Any, backend_config: TorchConfig) -> None:
         if len(set(worker_group.execute(this_node))) > 1:
+            worker_group.execute(_point_gloo_at_rays_network)
             super().on_start(worker_group, backend_config)
             return
         worker_group.execute(stock._set_torch_distributed_env_vars)
@@ -90,6 +92,14 @@ class _Backend(stock._TorchBackend):
                 for rank in range(size)
             ]
         )
+
+
+def _point_gloo_at_rays_network() -> None:
+    """Gloo would listen where the host's name leads, which on Debian and Ubuntu is loopback."""
+    own = ray.util.get_node_ip_address()
+    for name, addresses in psutil.net_if_addrs().items():
+        if any(each.address == own for each in addresses):
+            os.environ.setdefault("GLOO_SOCKET_IFNAME", name)
 
 
 def _rendezvous_file() -> str:

@@ -8,9 +8,10 @@ from pathlib import Path
 
 from emoray.cluster.checkpoints import CheckpointStorage
 from emoray.cluster.launcher import TRAIN_ENVIRONMENT
-from emoray.cluster.probe_runs import Outcome, probe_scaling, run_probes
+from emoray.cluster.probe_runs import Outcome, ask_gpu_nodes, probe_scaling, run_probes
 from emoray.cluster.session import ray_session
 from emoray.errors import UserError
+from emoray.pipelines.check.gpus import gpu_problems
 from emoray.pipelines.check.probes import PROBES
 from emoray.runs.folder import RunFolder
 from emoray.storage import objects
@@ -26,6 +27,7 @@ def check_cluster(
     path, mark, options = out.partition("?")
     with ray_session(address, log, TRAIN_ENVIRONMENT), ExitStack() as stack:
         scaling, probes = probe_scaling(workers), dict(PROBES)
+        yield from _check_gpus()
         try:
             folder = RunFolder(f"{path.rstrip('/')}/check-{secrets.token_hex(4)}{mark}{options}")
             folder.check_usable()
@@ -38,6 +40,13 @@ def check_cluster(
             for name, problem in run_probes(probes, scaling):
                 del probes[name]
                 yield name, problem
+
+
+def _check_gpus() -> Iterator[Outcome]:
+    answers = ask_gpu_nodes(gpu_problems)
+    if any(own is not None for own in answers.values()):
+        problems = [f"On {node}: {each}" for node, own in answers.items() for each in own or ()]
+        yield "GPU and driver", " ".join(problems) or None
 
 
 def _remove(folder: RunFolder) -> None:

@@ -7,7 +7,8 @@ async function show(key) {
   form.hidden = reply.ok;
   if (!reply.ok) return;
   const docs = SwaggerUIBundle({
-    spec: await reply.json(),
+    // Behind a proxy, the routes are under this page's prefix.
+    spec: { ...await reply.json(), servers: [{ url: new URL(".", location).href }] },
     dom_id: "#docs",
     onComplete: () => key && docs.preauthorizeApiKey("key", key),
   });
