@@ -2,8 +2,9 @@
 
 import json
 import tempfile
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,7 @@ from emoray.training.result import Result
 from emoray.training.worker import Worker
 
 _MOST_ROUNDS_WITHOUT_PROGRESS = 2
+_SECONDS_FOR_STORAGE_TO_RETURN, _POLL_SECONDS = 180, 2
 
 
 def make_trainer(
@@ -68,6 +70,7 @@ def fit(placement: Placement, context: WorkerContext, actor: Any) -> train.Check
         if result:
             return result.checkpoint
         LOG.error("%s failed: %s", job.name, failure)
+        _wait_for_storage(storage, job, actor)
         before, checkpoint = checkpoint, _latest_checkpoint(storage, job.key)
         rounds_without_progress = rounds_without_progress + 1 if checkpoint == before else 0
         if rounds_without_progress == _MOST_ROUNDS_WITHOUT_PROGRESS:
@@ -93,6 +96,18 @@ def _trainer_for(placement: Placement, context: WorkerContext, actor: Any) -> Tr
         # Ray counts failures over a whole run, however far apart, so this bounds only one round.
         failure_config=train.FailureConfig(max_failures=1),
     )
+
+
+def _wait_for_storage(storage: CheckpointStorage, job: Job, actor: Any) -> None:
+    """The run may have failed because the storage's server is restarting."""
+    deadline = time.monotonic() + _SECONDS_FOR_STORAGE_TO_RETURN
+    while time.monotonic() < deadline:
+        with suppress(UserError):
+            objects.read(storage.file(f"{job.key}/{CHECKPOINT_LIST_FILE}"))
+            return
+        if stopped := ray.get(actor.final_error.remote(job.name)):
+            raise stopped
+        time.sleep(_POLL_SECONDS)
 
 
 def _latest_checkpoint(storage: CheckpointStorage, key: str) -> str | None:
