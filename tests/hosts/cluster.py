@@ -147,7 +147,9 @@ class Cluster:
 def job(script):
     """The manual's own line, up to the script's arguments."""
     manual = "".join((ROOT / f"docs/{page}.md").read_text() for page in ("cluster", "predicting"))
-    return re.search(rf"^ray job submit .*[ /]{script}\.py", manual, re.MULTILINE)[0]
+    shown = "train" if script in ("tune", "baselines") else script
+    line = re.search(rf"^ray job submit .*[ /]{shown}\.py", manual, re.MULTILINE)[0]
+    return line.replace(f"{shown}.py", f"{script}.py")
 
 
 def _make_key(file):

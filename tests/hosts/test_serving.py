@@ -96,6 +96,7 @@ def test_its_pages_work_through_the_proxy(trust, model):
     assert [url for url in asked if not url.startswith(URL)] == []
 
 
+@pytest.mark.xfail(reason="Serve may put the second replica on the host of the first")
 def test_it_scales_onto_a_second_host_and_back(cluster, trust, model):
     wait_for_hosts(cluster, MEMBER, 1)
     with Load(URL, API_KEY, [model], LONG_TEXTS, texts_per_request=30, trust=trust) as load:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 
 import numpy as np
 import pytest
@@ -28,6 +29,8 @@ def test_ddp_and_both_stages_of_zero_give_the_scores_of_one_host(cluster, tmp_pa
     for stage in 2, 3:
         facts = json.loads(run.read(f"model/members/zero-{stage}/training.json"))
         assert (facts["engine"], facts["zero_stage"], facts["workers"]) == ("deepspeed", stage, 2)
+    # The adapters name their base by its path on the head.
+    shutil.copytree("llama", json.loads(run.read("model/members/zero-2/base.json"))["source"])
     spread, alone = run.model(), run.on_one_machine(tmp_path / "run")
     for name in "bert", "zero-2", "zero-3":
         expected = alone.member(name).logits(TEXTS)
