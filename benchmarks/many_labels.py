@@ -18,6 +18,7 @@ from emoray.evaluation.records import MemberRecord
 from emoray.evaluation.report.build import build_report
 from emoray.evaluation.report.rendering import render_card, render_page
 from emoray.tasks import TASKS, Floats, Task
+from emoray.trust.confidence import Confidence
 
 NAMES, COSTS = ["small", "medium", "large"], [1.0, 8.0, 20.0]
 
@@ -65,7 +66,8 @@ def main() -> None:
         cascade = CascadeFitter(chosen, trial, 1, SEED).fit(held_out)
     with timed("build the report"):
         members = list(map(record, NAMES, COSTS, strict=True))
-        options = {"metric": METRIC, "seed": SEED, "cascade": cascade}
+        confidence = Confidence.fit(chosen, trial.scores_like(chosen), held_out.targets)
+        options = {"metric": METRIC, "seed": SEED, "cascade": cascade, "confidence": confidence}
         report = build_report(dataset, held_out, test_logits, members, choice, **options)
     with timed("render it"):
         pages = render_page(report), report.model_dump_json(), render_card(report)

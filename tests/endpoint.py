@@ -22,13 +22,13 @@ class Member(LocalMember):
         super().__init__(model, name)
         self.batches, self.is_held, self.error = [], False, None
 
-    async def logits(self, texts):
+    async def ask(self, texts):
         self.batches.append(texts)
         while self.is_held:
             await asyncio.sleep(0.005)
         if self.error:
             raise self.error
-        return await super().logits(texts)
+        return await super().ask(texts)
 
 
 class Endpoint:

@@ -12,6 +12,7 @@ import pytest
 import torch
 from huggingface_hub import constants
 
+import emoray
 from emoray import hub as hub_module
 from emoray.data.options import ReadOptions
 from emoray.data.sources import open_source
@@ -19,6 +20,7 @@ from emoray.errors import UserError
 from emoray.networks.base_model import find_base_model
 from emoray.training.classifier import open_classifier
 from tests import tiny
+from tests.commands import invoke
 from tests.local_cluster import free_port
 
 MODEL, DATA, COMMIT = "acme/tiny", "acme/moods", "a" * 40
@@ -32,8 +34,9 @@ class Handler(BaseHTTPRequestHandler):
         if hub.outage == "stalled":
             hub.ended.wait()
             return
-        file = hub.files / self.path.rpartition("/")[2]
-        found = f"/{MODEL}/resolve/" in self.path and file.is_file()
+        revision, _, name = self.path.partition(f"/{MODEL}/resolve/")[2].partition("/")
+        file = hub.files / name
+        found = revision in ("main", "v1", COMMIT) and file.is_file()
         content = file.read_bytes() if found else b""
         self.send_response(int(hub.outage[-3:]) if hub.outage else 200 if found else 404)
         if not found and not hub.outage:
@@ -189,3 +192,35 @@ def test_a_mirror_that_refuses_one_model_is_asked_for_the_next(hub):
         find_base_model("acme/other")
     hub.outage = None
     assert find_base_model(MODEL).revision == COMMIT
+
+
+RELEASED = Path(__file__).parent / "model/released/format-1"
+
+
+@pytest.mark.parametrize("inside", ["", "model"])
+def test_a_model_comes_from_the_hub_with_nothing_else_and_then_from_the_cache(hub, inside):
+    shutil.copytree(RELEASED / "model", hub.files / inside, dirs_exist_ok=True)
+    (hub.files / inside / "modeling.py").write_text("raise SystemExit")
+    texts = ["so happy", "livid today"]
+    expected = emoray.load(RELEASED).classify(texts, full=True)
+    assert emoray.load(MODEL, revision="v1").classify(texts, full=True) == expected
+    assert not any(path.endswith(".py") for path in hub.asked)
+    assert {path.split("/")[4] for path in hub.asked if "members" in path} == {COMMIT}
+    hub.fail("closed")
+    assert emoray.load(f"hf://{MODEL}@v1").classify(texts, full=True) == expected
+    assert "so happy" in invoke("predict", MODEL, "so happy", "--revision", COMMIT).stdout
+
+
+def test_what_is_no_model_on_the_hub_is_named(hub):
+    with pytest.raises(UserError, match="no emoray model there at v2"):
+        emoray.load(MODEL, revision="v2")
+    with pytest.raises(UserError, match="has no revision"):
+        emoray.load(RELEASED, revision="v1")
+
+
+@pytest.mark.parametrize("path", ["runs/frist", "experimnets/first"])
+def test_a_mistyped_folder_is_not_looked_for_on_the_hub(hub, path):
+    Path("experiments").mkdir()
+    with pytest.raises(UserError, match="There is no model in"):
+        emoray.load(path)
+    assert hub.asked == []

@@ -7,13 +7,19 @@ from emoray.errors import TrainingError, UserError
 
 if TYPE_CHECKING:
     from emoray.api import train
+    from emoray.classifier import Classifier
     from emoray.model.model import Model, load
 
 __version__ = "0.4.0"
-__all__ = ["Model", "TrainingError", "UserError", "load", "train"]
+__all__ = ["Classifier", "Model", "TrainingError", "UserError", "load", "train"]
 
 # Imported on first use, so that `emoray --help` is quick and `emoray.load` needs no Ray.
-_HOMES = {"train": "emoray.api", "load": "emoray.model.model", "Model": "emoray.model.model"}
+_HOMES = {
+    "Classifier": "emoray.classifier",
+    "Model": "emoray.model.model",
+    "load": "emoray.model.model",
+    "train": "emoray.api",
+}
 
 
 def __getattr__(name: str) -> Any:

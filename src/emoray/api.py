@@ -16,9 +16,10 @@ def train(
 ) -> Model:
     """Train an ensemble into the folder `out`, and return it.
 
-    `data` is a file, a folder, a URI, a hub id, a DataFrame or a Dataset. `options` are those of
-    `emoray train`. Progress goes to standard error unless `quiet` is set.
+    `data` is a file, a folder, a URI, a hub id, a DataFrame, a Dataset, or a list of those.
+    `options` are those of `emoray train`. Progress goes to standard error unless `quiet` is set.
     """
     check_system()
-    train_ensemble(check_request(data, out, options), ProgressView() if quiet else TerminalView())
+    request = check_request(data, out, options, needs_labels=False)
+    train_ensemble(request, ProgressView() if quiet else TerminalView())
     return load(out)

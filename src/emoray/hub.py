@@ -1,12 +1,20 @@
 """Asking the Hugging Face hub whether it answers, and keeping its libraries from calling home."""
 
+import difflib
 import os
+import re
 import sys
 import threading
 import time
+from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
 
+HUB_ID = r"(?P<id>(?P<owner>\w[\w.-]*)/\w[\w.-]*)"
+_USUAL_FOLDERS = (
+    *("data", "dataset", "datasets", "examples", "input", "inputs", "tmp"),
+    *("model", "models", "out", "output", "outputs", "run", "runs"),
+)
 _SECONDS_TO_ANSWER = 4
 _SECONDS_TO_REMEMBER = 60
 """A command looks up several models, and should wait for a silent hub only once."""
@@ -18,6 +26,14 @@ _SWITCHES = (
 )
 _last_failure: dict[str, tuple[float, str]] = {}
 """By the hub's address: when, and why."""
+
+
+def is_mistyped_path(found: re.Match[str]) -> bool:
+    """Whether a `HUB_ID` more likely names something on this disk."""
+    if found["owner"].lower() in _USUAL_FOLDERS:
+        return True
+    folders = [path.name for path in Path.cwd().iterdir() if path.is_dir()]
+    return bool(difflib.get_close_matches(found["owner"], folders, cutoff=0.8))
 
 
 def keep_hub_quiet() -> None:

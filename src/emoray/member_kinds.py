@@ -6,7 +6,7 @@ from functools import cache
 from importlib import import_module
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from emoray.tasks import Floats
 
@@ -31,9 +31,18 @@ _COST_OF_READING = 400_000
 """Cutting a text into tokens or n-grams takes about as long as a pass through this many weights."""
 
 
+class Reading(NamedTuple):
+    logits: Floats
+    features: Floats
+    """[text, feature]: how the member sees each text, to tell like texts from unlike ones."""
+
+
 class Member(Protocol):
     def logits(self, texts: Sequence[str]) -> Floats:
         """Score at least one text, as [text, label]. No text's scores depend on the others."""
+
+    def read(self, texts: Sequence[str]) -> Reading:
+        """The same logits, and the features that they come from."""
 
 
 @dataclass(frozen=True)

@@ -53,7 +53,7 @@ def test_a_pipe_keeps_its_lines_in_step(model):
     first, blank, last = map(
         json.loads, piped(model, "so happy\n \u200b\nlivid\n", "--json").splitlines()
     )
-    assert blank == {"labels": [], "scores": {}}
+    assert blank == {"labels": [], "scores": {}, "confidence": None, "unfamiliar": None}
     scores = [list(each["scores"].values()) for each in (first, last)]
     np.testing.assert_allclose(scores, model.predict_proba(["so happy", "livid"]), atol=1e-6)
 
@@ -61,8 +61,9 @@ def test_a_pipe_keeps_its_lines_in_step(model):
 def test_plain_lines(model):
     lines = invoke("predict", model.folder, TEXTS[0], "the train", "", "--explain").stdout
     assert re.fullmatch(
-        r"joy \d\.\d\d +i am so happy\n(    \w+ \(credibility \d\.\d\d\): .+\n){2}"
-        r"\(none\) +the train\n(    .+\n){2}\(blank\)\n",
+        r"joy \d\.\d\d +(\[unfamiliar\] )?i am so happy\n    words: happy 0\.\d\d.*\n"
+        r"(    \w+ \(credibility \d\.\d\d\): .+\n){2}"
+        r"\(none\) +(\[unfamiliar\] )?the train\n(    .+\n){2}\(blank\)\n",
         lines,
     )
 

@@ -11,7 +11,8 @@ from rich.console import Console
 from emoray import UserError
 from emoray.cli import row_progress
 from emoray.data.formats.table import BLOCK_ROWS
-from emoray.model.batch import CHUNK_ROWS, Question, Rows
+from emoray.model.batch import CHUNK_ROWS, Rows
+from emoray.model.model import Model
 from tests import tiny
 from tests.commands import invoke
 from tests.scoring import numbered, read, save, scores_in, small_model
@@ -126,17 +127,17 @@ def test_the_input_is_never_written_over(model, tmp_path, monkeypatch):
 
 def test_a_late_broken_row_is_found_before_scoring(model, tmp_path, monkeypatch):
     (source := tmp_path / "in.csv").write_text("id,text\n" + "1,a b\n" * BLOCK_ROWS + "2,a,b\n")
-    monkeypatch.delattr(Question, "put_to")
+    monkeypatch.delattr(Model, "answer")
     with pytest.raises(UserError, match=f"line {BLOCK_ROWS + 2}"):
         score(model, source, "out.csv")
     assert list(tmp_path.iterdir()) == [source]
 
 
 def test_a_failure_midway_leaves_the_old_output(model, tmp_path, monkeypatch):
-    source, put_to = save(tmp_path / "in.csv", numbered(CHUNK_ROWS + 1)), Question.put_to
+    source, answer = save(tmp_path / "in.csv", numbered(CHUNK_ROWS + 1)), Model.answer
     (output := tmp_path / "out.csv").write_text("old")
     monkeypatch.setattr(
-        Question, "put_to", lambda *given: put_to(*given) if len(given[-1]) > 1 else 1 / 0
+        Model, "answer", lambda *given: answer(*given) if len(given[1]) > 1 else 1 / 0
     )
     with pytest.raises(ZeroDivisionError):
         score(model, source, output.name)

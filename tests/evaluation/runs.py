@@ -10,6 +10,7 @@ from emoray.ensemble.selection import choose
 from emoray.evaluation.records import BaselineResult, CurvePoint, MemberRecord, TrialRecord
 from emoray.evaluation.report.build import build_report
 from emoray.tasks import SINGLE_LABEL
+from emoray.trust.confidence import Confidence
 
 LABELS = ("anger", "fear", "joy")
 
@@ -100,6 +101,7 @@ class Run:
             choice,
             metric=metric,
             seed=0,
+            confidence=Confidence.unmeasured(),
             **options,
         )
 

@@ -14,7 +14,7 @@ from emoray import UserError
 from emoray.blank import is_blank
 from emoray.member_kinds import MemberKind
 from emoray.model import model as model_module
-from emoray.model.model import Model
+from emoray.model.model import Model, Opinion
 from emoray.networks import vocabularies
 from emoray.networks.threads import side_by_side
 from tests import distilled, tiny
@@ -40,11 +40,11 @@ def spying(model):
     """The same model, and what its members were asked."""
     spy, calls = Model(model.folder), []
 
-    def ask(names, texts):
-        calls.extend((name, text) for name in names for text in texts)
-        return [model.member(name).logits(texts) for name in names]
+    def ask(name, texts, judges):
+        calls.extend((name, text) for text in texts)
+        return model.ask(name, texts, judges)
 
-    spy._ask = ask
+    spy.ask = ask
     return spy, calls
 
 
@@ -71,20 +71,24 @@ def test_a_blank_text_gets_no_label_and_costs_the_others_nothing(model):
     np.testing.assert_array_equal(
         spy.predict_proba(given), around(model.predict_proba(filled), [np.nan] * 3)
     )
-    empty = {"labels": [], "scores": {}}
+    empty = {"labels": [], "scores": {}, "confidence": None, "unfamiliar": None}
     assert spy.classify(given) == around(model.classify(filled), empty)
-    empty["members"] = []
+    empty |= {"members": [], "words": []}
     assert spy.classify(given, explain=True) == around(model.classify(filled, True), empty)
     assert (spy.predict(""), spy.classify([" "], explain=True)) == ([none], [empty])
-    assert {text for _, text in calls} == set(filled)
+    assert not any(is_blank(text) for _, text in calls)
 
 
-@pytest.mark.parametrize("explain", [False, True])
-def test_long_texts_reach_the_members_a_few_at_a_time(model, explain):
+def test_long_texts_reach_the_members_a_few_at_a_time(model):
     spy, sizes = Model(model.folder), []
-    spy._ask = lambda names, part: sizes.append(len(part)) or [np.ones((len(part), 3))] * len(names)
+
+    def ask(name, part, judges):
+        sizes.extend([len(part)] * (name == model.ensemble.members[0]))
+        return Opinion(np.ones((len(part), 3)), np.zeros(len(part), bool))
+
+    spy.ask = ask
     long = [str(number).ljust(400_000, "a") for number in range(5)] + ["a" * 3_000_000]
-    assert len(spy.classify(long, explain, full=True)) == 6
+    assert len(spy.classify(long, full=True)) == 6
     assert sizes == [2, 2, 1, 1]
 
 
@@ -129,12 +133,26 @@ def test_each_stage_gets_only_the_distinct_texts_that_are_left(model, many):
     assert counts[0] == len(set(many)) > 2 * counts[-1]
 
 
-def test_full_and_explain_ask_every_member(model, many):
+def test_full_asks_every_member_once(model, many):
     spy, calls = spying(model)
-    explained, full = spy.classify(many, explain=True), spy.classify(many, full=True)
-    assert calls == 2 * [(n, text) for n in model.ensemble.members for text in dict.fromkeys(many)]
-    assert [each["scores"] for each in explained] == [each["scores"] for each in full]
-    assert spy.classify([], explain=True) == []
+    spy.classify(many, full=True)
+    assert sorted(calls) == sorted((n, text) for n in model.ensemble.members for text in set(many))
+
+
+@pytest.mark.parametrize("full", [False, True])
+def test_asking_why_does_not_change_the_answer(model, many, full):
+    plain, explained = (model.classify(many[:60], explain, full) for explain in (False, True))
+    for answer, same in zip(plain, explained, strict=True):
+        assert same["labels"] == answer["labels"]
+        assert same["scores"] == pytest.approx(answer["scores"], abs=1e-4)
+        assert [vote["name"] for vote in same["members"]] == model.ensemble.members
+    assert model.classify([], explain=True) == []
+
+
+def test_the_judge_of_unfamiliar_texts_costs_no_further_call(model, many):
+    (spy, calls), (other, usual) = spying(model), spying(model)
+    spy.classify(many), other.predict(many)
+    assert calls == usual
 
 
 def test_a_sure_text_loads_no_later_member(model, many, monkeypatch):

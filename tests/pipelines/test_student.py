@@ -13,10 +13,10 @@ import emoray
 from emoray import UserError
 from emoray.data.conventions import Conventions
 from emoray.data.dataset import Split
+from emoray.data.unlabelled import distinct_sample
 from emoray.evaluation.metrics import scores
 from emoray.pipelines.combine import combine
 from emoray.pipelines.request import check_request
-from emoray.pipelines.student.soft_targets import sample
 from tests import distilled, tiny
 from tests.commands import invoke
 
@@ -223,6 +223,6 @@ def test_mistakes_are_named_before_any_training(options, words, tmp_path):
 
 def test_a_sample_is_bounded_and_does_not_follow_the_order():
     texts = [f"text {number}" for number in range(1000)]
-    assert sample(iter(texts), 50) == sample(reversed(texts), 50) != texts[:50]
-    assert (len(sample(texts, 50)), len(sample(texts * 2, 5000))) == (50, 1000)
-    assert sample(texts * 20, 50) == sample(texts, 50)
+    assert distinct_sample(iter(texts), 50) == distinct_sample(reversed(texts), 50) != texts[:50]
+    assert (len(distinct_sample(texts, 50)), len(distinct_sample(texts * 2, 5000))) == (50, 1000)
+    assert distinct_sample(texts * 20, 50) == distinct_sample(texts, 50)

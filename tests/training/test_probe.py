@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from emoray.data.dataset import Split
 from emoray.tasks import MULTI_LABEL, SINGLE_LABEL
-from emoray.training.probe import Probe, label_phrases
+from emoray.training.probe import Probe
+from tests import tiny
 
 LABELS, WIDTH = 8, 48
 CENTRES = np.random.default_rng(0).normal(size=(LABELS, WIDTH)).astype(np.float32)
@@ -60,4 +63,11 @@ def test_next_to_no_rows_give_finite_logits(rows):
 
 def test_names_are_read_as_words():
     names = ["card_arrival", "TopUp", "out-of-scope", "_", "NLP"]
-    assert label_phrases(names) == ["card arrival", "Top Up", "out of scope", "_", "NLP"]
+    job = replace(tiny.job("linear"), labels=names, descriptions={"NLP": "about language"})
+    assert job.label_phrases == [
+        "card arrival",
+        "Top Up",
+        "out of scope",
+        "_",
+        "NLP: about language",
+    ]

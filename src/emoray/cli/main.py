@@ -10,14 +10,17 @@ from typing import Annotated
 import typer
 
 from emoray import __version__
+from emoray.cli.commands.audit import audit
 from emoray.cli.commands.baselines import baselines
 from emoray.cli.commands.check import check
 from emoray.cli.commands.combine import combine
+from emoray.cli.commands.compare import compare
 from emoray.cli.commands.evaluate import evaluate
 from emoray.cli.commands.export import export
 from emoray.cli.commands.inspect import inspect
 from emoray.cli.commands.predict import predict
 from emoray.cli.commands.serve import serve
+from emoray.cli.commands.suggest import suggest
 from emoray.cli.commands.train import train
 from emoray.cli.commands.tune import tune
 from emoray.errors import TrainingError, UserError
@@ -42,7 +45,10 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (train, predict, evaluate, inspect, combine, tune, baselines, serve, export, check):
+for command in (
+    *(train, predict, serve, evaluate, compare, suggest, audit),
+    *(inspect, combine, tune, baselines, export, check),
+):
     app.command()(_after_system_check(command) if command in _NEED_RAY else command)
 
 

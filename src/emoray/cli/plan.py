@@ -17,8 +17,7 @@ DryRun = Annotated[
 
 
 def print_plan(request: Request, jobs: Sequence[Job]) -> None:
-    from emoray.cli.output import note, stdout
-    from emoray.cli.results import print_table
+    from emoray.cli.output import note, print_table, stdout
     from emoray.data.wording import counted
     from emoray.evaluation.wording import whole
     from emoray.pipelines.dry_run import plan

@@ -12,10 +12,11 @@ from emoray.cli.output import note
 from emoray.cli.prediction_lines import json_lines, plain_lines, print_until_unread
 from emoray.cli.row_progress import RowProgress
 from emoray.data.options import ReadOptions
-from emoray.data.wording import counted
+from emoray.data.wording import counted, quoted
 from emoray.errors import UserError
-from emoray.model.batch import Question, Rows, Scored, score_here
+from emoray.model.batch import Rows, Scored, score_here
 from emoray.model.model import Model, load
+from emoray.model.question import Question
 
 if TYPE_CHECKING:
     from emoray.data.unlabelled import Texts
@@ -27,6 +28,7 @@ _DATA_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".parquet", ".xlsx"
 @dataclass(frozen=True)
 class PredictCommand:
     path: str
+    revision: str | None
     texts: list[str]
     source: str | None
     reading: ReadOptions
@@ -52,7 +54,8 @@ class PredictCommand:
         # A bar would garble predictions that go to the terminal, or to a pipe that leads there.
         progress = RowProgress(None, shown=not sys.stderr.isatty() or _prints_to_file())
         with self._scoring(model, file, progress) as scored:
-            print_until_unread(json_lines(scored) if as_json else plain_lines(scored, model.labels))
+            plain = plain_lines(scored, model.labels, self.question.top_k is not None)
+            print_until_unread(json_lines(scored) if as_json else plain)
 
     def write(self, output: str, as_json: bool) -> None:
         from emoray.data.output.writing import check_apart, table_writer
@@ -64,7 +67,7 @@ class PredictCommand:
         if not self.texts:
             check_apart(self.source or "-", output)
         model = self._load()
-        columns = Columns(model, self.question.explain, as_json)
+        columns = Columns(model, self.question, as_json)
         with table_writer(output) as writer:
             file = self._open(model)
             # Counting also finds a broken row now, before it can undo hours of scoring.
@@ -74,11 +77,16 @@ class PredictCommand:
                     writer.write(columns.beside(rows, predictions))
         if columns.ending:
             note(f"The input has columns named like ours, so ours end in {columns.ending}.")
+        if columns.renamed:
+            note(f"The input has columns named like ours, so ours are {quoted(columns.renamed)}.")
         written = counted(progress.done, "row")
         note(f"Wrote {written} to {locate(output).name} in {progress.seconds:.1f} s.")
 
     def _load(self) -> Model:
-        return load(self.path, None if self.address else self.device)
+        model = load(self.path, None if self.address else self.device, revision=self.revision)
+        if warning := model.builder_for(self.question.full).warning(self.question.accuracy):
+            note(warning)
+        return model
 
     def _open(self, model: Model) -> Texts | None:
         if self.texts:

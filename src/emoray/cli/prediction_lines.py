@@ -2,15 +2,13 @@
 
 import json
 import os
-import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from emoray.cli.output import printable
 from emoray.model.batch import Scored
 from emoray.model.predictions import Prediction
 
-# What would move the cursor, end the line, or turn the rest of it around.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _WIDEST_LABEL = 30
 _SCORES_OF_A_MEMBER = 3
 
@@ -20,13 +18,13 @@ def json_lines(scored: Scored) -> Iterator[str]:
         yield "".join(f"{json.dumps(prediction)}\n" for prediction in predictions)
 
 
-def plain_lines(scored: Scored, labels: Sequence[str]) -> Iterator[str]:
+def plain_lines(scored: Scored, labels: Sequence[str], with_others: bool) -> Iterator[str]:
     width = min(max(map(len, labels)), _WIDEST_LABEL) + len(" 0.00")
     for rows, predictions in scored:
         yield "".join(
-            f"{_printable(line)}\n"
+            f"{printable(line)}\n"
             for text, prediction in zip(rows.texts, predictions, strict=True)
-            for line in _describe(text, prediction, width)
+            for line in _describe(text, prediction, width, with_others)
         )
 
 
@@ -41,12 +39,20 @@ def print_until_unread(parts: Iterable[str]) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-def _describe(text: str, prediction: Prediction, width: int) -> Iterator[str]:
+def _describe(text: str, prediction: Prediction, width: int, with_others: bool) -> Iterator[str]:
     if not prediction["scores"]:
         yield "(blank)"
         return
-    chosen = _ranked({label: prediction["scores"][label] for label in prediction["labels"]})
-    yield f"{', '.join(chosen) or '(none)':<{width}}  {text}"
+    scores, labels = prediction["scores"], prediction["labels"]
+    chosen = _ranked({label: scores[label] for label in labels if label in scores})
+    chosen += [label for label in labels if label not in scores]
+    answer = ", ".join(chosen) or "(none)"
+    if with_others and (others := {n: score for n, score in scores.items() if n not in labels}):
+        answer += f" ({', '.join(_ranked(others))})"
+    marks = "".join(f"[{mark}] " for mark in ("review", "unfamiliar") if prediction.get(mark))
+    yield f"{answer:<{width}}  {marks}{text}"
+    if words := prediction.get("words"):
+        yield f"    words: {', '.join(f'{each["word"]} {each["weight"]:.2f}' for each in words)}"
     for vote in prediction.get("members", ()):
         best = ", ".join(_ranked(vote["scores"])[: max(_SCORES_OF_A_MEMBER, len(chosen))])
         yield f"    {vote['name']} (credibility {vote['credibility']:.2f}): {best}"
@@ -55,7 +61,3 @@ def _describe(text: str, prediction: Prediction, width: int) -> Iterator[str]:
 def _ranked(scores: Mapping[str, float]) -> list[str]:
     order = sorted(scores, key=scores.__getitem__, reverse=True)
     return [f"{label} {scores[label]:.2f}" for label in order]
-
-
-def _printable(line: str) -> str:
-    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), line)

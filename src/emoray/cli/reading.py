@@ -8,7 +8,14 @@ if TYPE_CHECKING:
     from emoray.data.options import ReadOptions
 
 Data = Annotated[
-    str, Argument(metavar="DATA", help="A file, a folder of splits, a storage URI or a hub id.")
+    list[str],
+    Argument(
+        metavar="DATA...",
+        help="A file, a folder of splits, a storage URI or a hub id. Further files add rows.",
+    ),
+]
+ScoredData = Annotated[
+    str, Argument(metavar="DATA", help="Labelled texts. If it has splits, the test split.")
 ]
 TextColumn = Annotated[
     str | None, Option(metavar="C", help="The column of texts, by name or number.")
@@ -22,7 +29,8 @@ LabelColumns = Annotated[
     ),
 ]
 LabelNames = Annotated[
-    str | None, Option(metavar="FILE", help="A file that names the label ids, one on each line.")
+    str | None,
+    Option(metavar="FILE", help="The labels, one on each line, as NAME or NAME: DESCRIPTION."),
 ]
 TaskName = Annotated[
     Literal["single-label", "multi-label"] | None,

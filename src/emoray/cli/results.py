@@ -1,12 +1,9 @@
 """Scores, as tables for the terminal."""
 
-from collections.abc import Iterable, Sequence
-
-from rich.table import Column, Table
-
-from emoray.cli.output import stdout
+from emoray.cli.output import one_line, print_table, stdout
 from emoray.evaluation.metrics import Metric
 from emoray.evaluation.report.build import BaseReport, Report
+from emoray.evaluation.report.from_names import NamesReport
 from emoray.evaluation.report.sections.baselines import BaselineRow, MethodResult
 from emoray.evaluation.report.sections.ranking import RankingRow
 from emoray.evaluation.wording import (
@@ -22,20 +19,20 @@ from emoray.pipelines.baselines.results import ADAPTER_FOLDER
 from emoray.runs.folder import RunFolder
 
 
-def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]], words: int = 1) -> None:
-    """The first `words` columns hold words, and the rest figures."""
-    columns = [
-        Column(header, justify="left" if index < words else "right", overflow="fold")
-        for index, header in enumerate(headers)
-    ]
-    table = Table(*columns, box=None, pad_edge=False)
-    for row in rows:
-        table.add_row(*row)
-    stdout.print()
-    stdout.print(table)
+def print_report(report: Report | NamesReport, folder: RunFolder) -> None:
+    if isinstance(report, NamesReport):
+        rows = [[one_line(each.label), percent(each.share)] for each in report.guesses]
+        print_table(["its guesses", "% of texts"], rows)
+        stdout.print(f"\n{report.verdict}\n")
+    else:
+        _print_ranking(report)
+        _print_baselines(report)
+        stdout.print(f"\n{report.reason}\n\n{report.verdict}\n")
+    stdout.print(f"Model:  {folder.shown(folder.model)}", soft_wrap=True)
+    _print_places(report, folder)
 
 
-def print_report(report: Report, folder: RunFolder) -> None:
+def _print_ranking(report: Report) -> None:
     usual: list[Metric] = ["macro-f1", "weighted-f1", "micro-f1"]
     metrics = list(dict.fromkeys([report.metric, *usual]))
     print_table(
@@ -61,10 +58,6 @@ def print_report(report: Report, folder: RunFolder) -> None:
         )
         for row in report.subsets:
             stdout.print(f"{row.name}: {', '.join(row.members)}")
-    _print_baselines(report)
-    stdout.print(f"\n{report.reason}\n\n{report.verdict}\n")
-    stdout.print(f"Model:  {folder.shown(folder.model)}", soft_wrap=True)
-    _print_places(report, folder)
 
 
 def print_comparison(report: BaseReport, folder: RunFolder) -> None:

@@ -1,7 +1,7 @@
 """How far scoring has come: a bar on a terminal, and a line now and then in a log."""
 
 import time
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from datetime import timedelta
 
 from rich.live import Live
@@ -19,6 +19,7 @@ class RowProgress:
         self.done = 0
         self._total, self._shown = total, shown
         self._started = time.monotonic()
+        self._next_line: float = _SECONDS_BETWEEN_LINES
         self._first: tuple[int, float] | None = None
 
     @property
@@ -26,16 +27,21 @@ class RowProgress:
         return time.monotonic() - self._started
 
     def track(self, scored: Scored) -> Scored:
-        next_line: float = _SECONDS_BETWEEN_LINES
-        bar = Live(console=stderr, get_renderable=self._bar, transient=True, redirect_stdout=False)
-        with bar if self._shown and stderr.is_interactive else nullcontext():
+        with self.showing():
             for rows, predictions in scored:
                 yield rows, predictions
-                self.done += len(rows.texts)
-                self._first = self._first or (self.done, self.seconds)
-                if self._shown and not stderr.is_interactive and self.seconds > next_line:
-                    next_line = self.seconds + _SECONDS_BETWEEN_LINES
-                    note(self._describe())
+                self.advance(len(rows.texts))
+
+    def showing(self) -> AbstractContextManager[object]:
+        bar = Live(console=stderr, get_renderable=self._bar, transient=True, redirect_stdout=False)
+        return bar if self._shown and stderr.is_interactive else nullcontext()
+
+    def advance(self, rows: int) -> None:
+        self.done += rows
+        self._first = self._first or (self.done, self.seconds)
+        if self._shown and not stderr.is_interactive and self.seconds > self._next_line:
+            self._next_line = self.seconds + _SECONDS_BETWEEN_LINES
+            note(self._describe())
 
     def _bar(self) -> Table:
         grid = Table.grid(padding=(0, 1))

@@ -14,7 +14,20 @@ from emoray.ensemble.combiners import COMBINER_NAMES
 if TYPE_CHECKING:
     from emoray.pipelines.request import Request
 
-ModelPath = Annotated[str, Argument(metavar="DIR", help="A run's folder, or its model folder.")]
+RunPath = Annotated[str, Argument(metavar="DIR", help="A run's folder.")]
+ModelPath = Annotated[
+    str, Argument(metavar="DIR", help="A run's folder, its model folder, or a hub id.")
+]
+Revision = Annotated[
+    str | None, Option(metavar="R", help="A branch, tag or commit, if DIR is a hub id.")
+]
+Accuracy = Annotated[
+    float | None,
+    Option(
+        metavar="SHARE",
+        help="Mark answers for review, so that the others are right this often, such as 0.95.",
+    ),
+]
 Device = Annotated[
     str | None, Option(metavar="D", help="cpu, cuda or cuda:N. By default, a GPU if there is one.")
 ]
@@ -108,10 +121,11 @@ def _request(
 ) -> Ask:
     options: Any = {name: value for name, value in locals().items() if name not in ("data", "out")}
 
-    def ask(minutes: float | None = None, for_tuning: bool = False) -> Request:
+    def ask(for_tuning: bool = False, needs_labels: bool = True, **own: Any) -> Request:
         from emoray.pipelines.request import check_request
 
-        return check_request(data, out, options | {"minutes": minutes}, for_tuning=for_tuning)
+        given = options | own
+        return check_request(data, out, given, for_tuning=for_tuning, needs_labels=needs_labels)
 
     return ask
 

@@ -19,9 +19,10 @@ from emoray.cluster.remote_folder import RemoteFolder, offer_folder
 from emoray.cluster.session import ray_session
 from emoray.errors import UserError
 from emoray.member_kinds import GIGABYTE, member_kind
-from emoray.model.batch import Question, Rows, Scored
+from emoray.model.batch import Rows, Scored
 from emoray.model.manifest import MEMBERS_FOLDER, model_files
 from emoray.model.model import Model
+from emoray.model.question import Question
 from emoray.networks.base_model import BaseModel, base_files, fingerprint
 
 # A CPU keeps each fp32 weight twice: as it is stored, and packed for its matrix library.
@@ -145,7 +146,7 @@ class _Scorer:
 
     def _answer(self, number: int, texts: list[str]) -> dict[str, Any]:
         try:
-            predictions = self._question.put_to(self._model, texts)
+            predictions = self._model.answer(texts, self._question)
         except UserError as error:
             # Raised here, it would reach the user wrapped in Ray's tracebacks.
             return {"number": number, "predictions": "", "mistake": str(error)}

@@ -12,6 +12,7 @@ from emoray.digests import digest
 from emoray.tasks import Flags, Task
 
 SPLIT_NAMES = ("train", "validation", "test")
+ORIGIN = np.dtype([("file", object), ("line", np.int64)])
 
 
 @dataclass(frozen=True)
@@ -19,12 +20,25 @@ class Split:
     texts: list[str]
     targets: Flags
     """[text, label]. A single-label row has exactly one flag set."""
+    origins: np.ndarray | None = field(default=None, compare=False)
+    """Each row's `ORIGIN`, if it was read from a file."""
 
     def __len__(self) -> int:
         return len(self.texts)
 
     def take(self, rows: Sequence[int] | np.ndarray) -> Split:
-        return Split([self.texts[row] for row in rows], self.targets[np.asarray(rows, dtype=int)])
+        numbers = np.asarray(rows, dtype=int)
+        origins = None if self.origins is None else self.origins[numbers]
+        return Split([self.texts[row] for row in rows], self.targets[numbers], origins)
+
+    @staticmethod
+    def joined(parts: Sequence[Split]) -> Split:
+        origins = [part.origins for part in parts if part.origins is not None]
+        return Split(
+            [text for part in parts for text in part.texts],
+            np.concatenate([part.targets for part in parts]),
+            np.concatenate(origins) if len(origins) == len(parts) else None,
+        )
 
     def fingerprint(self) -> str:
         return digest(json.dumps(self.texts), self.targets.tobytes())
@@ -41,6 +55,13 @@ class Dataset:
     notes: list[str] = field(default_factory=list)
     """What the user should know about the reading: columns taken, rows skipped, rare labels."""
     conventions: Conventions = field(default_factory=Conventions)
+    descriptions: dict[str, str] = field(default_factory=dict)
+    """What some or all labels mean, in the user's words."""
+
+    @property
+    def is_labelled(self) -> bool:
+        """If not, the training texts have no flag set, and only the labels' names say anything."""
+        return bool(self.train.targets.any())
 
     @property
     def splits(self) -> dict[str, Split]:

@@ -63,7 +63,8 @@ class Folder:
         else:
             raise UserError(
                 f"{self._location.name} has several files that could be the {split} split: "
-                f"{listed(paths)}. Give one file, and any others with --validation and --test."
+                f"{listed(paths)}. Name the files to train on, and any others with "
+                "--validation and --test."
             )
         tables[0].notes.extend(self._notes())
         return tables

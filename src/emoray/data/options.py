@@ -14,7 +14,9 @@ class ReadOptions(BaseModel):
     label_columns: tuple[str, ...] = ()
     """One column of labels, or several of flags."""
     label_names: str | None = None
-    """A file that names the label ids."""
+    """A file that names the label ids, and may describe each label."""
+    no_labels: bool = False
+    """Says that the data is texts alone, where one of its columns could be labels."""
     task: Literal["single-label", "multi-label"] | None = None
     header: bool | None = None
     """Whether the first row names the columns."""

@@ -1,13 +1,11 @@
 """From whatever the user gives (file, folder, URI, hub id, object) to tables by split."""
 
-import difflib
 import re
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 from pyarrow.fs import FileType
@@ -22,13 +20,12 @@ from emoray.data.names import split_named
 from emoray.data.options import ReadOptions
 from emoray.data.wording import quoted
 from emoray.errors import UserError
-from emoray.hub import why_unreachable
+from emoray.hub import HUB_ID, is_mistyped_path, why_unreachable
 from emoray.storage.location import Location, locate_input
 
 _HUB_PREFIX = "hf://datasets/"
-_HUB_ID = re.compile(r"(?P<id>(?P<owner>\w[\w.-]*)/\w[\w.-]*)(:(?P<config>[\w.-]+))?")
+_HUB_ID = re.compile(rf"{HUB_ID}(:(?P<config>[\w.-]+))?")
 _EXTENSION = re.compile(r"\.[A-Za-z]{2,7}$")
-_USUAL_FOLDERS = ("data", "dataset", "datasets", "examples", "input", "inputs", "runs", "tmp")
 
 
 @dataclass(frozen=True)
@@ -55,6 +52,24 @@ def fetched(source: Any) -> Any:
     if hub := _hub_id(str(source)):
         return _from_hub_object(hub["id"], _download(hub["id"], hub["config"]))
     return locate_input(str(source))
+
+
+def several(source: Any) -> list[Any]:
+    """One source or a list of them, as a list."""
+    if not isinstance(source, list | tuple):
+        return [source]
+    if not source or not all(_names_data(each) for each in source):
+        raise UserError(
+            "Cannot read data from a list of rows or texts. Give a path, a hub id, a pandas "
+            "DataFrame, a Dataset or DatasetDict of `datasets`, or a list of those."
+        )
+    return list(source)
+
+
+def _names_data(source: Any) -> bool:
+    return not isinstance(source, list | tuple | dict) or _is_instance(
+        source, "datasets", "DatasetDict"
+    )
 
 
 def open_source(source: Any, options: ReadOptions, *, labelled: bool = True) -> Source:
@@ -95,10 +110,7 @@ def _hub_id(text: str) -> re.Match[str] | None:
     found = _HUB_ID.fullmatch(text.removeprefix(_HUB_PREFIX))
     if not found or text.startswith(_HUB_PREFIX):
         return found
-    if _EXTENSION.search(text) or found["owner"].lower() in _USUAL_FOLDERS:
-        return None
-    folders = [path.name for path in Path.cwd().iterdir() if path.is_dir()]
-    return None if difflib.get_close_matches(found["owner"], folders, cutoff=0.8) else found
+    return None if _EXTENSION.search(text) or is_mistyped_path(found) else found
 
 
 def _download(hub_id: str, config: str | None) -> Any:

@@ -1,9 +1,11 @@
 """Texts to predict on, streamed with the columns that came with them."""
 
+import hashlib
+import heapq
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import compress
+from itertools import compress, islice
 from types import NoneType
 from typing import Any
 
@@ -55,9 +57,10 @@ class Texts:
                 )
         self.has_header = first.has_header
         self._text_column = _text_column(first, conventions.complete(options, first.header))
+        self.text_column = first.columns[self._text_column]
         self.notes = [note for table in self._tables for note in table.notes]
         if len(first.columns) > 1 and not options.text_column:
-            self.notes.append(f"Took texts from column {first.columns[self._text_column]!r}.")
+            self.notes.append(f"Took texts from column {self.text_column!r}.")
 
     def __iter__(self) -> Iterator[TextBatch]:
         """Give at least one batch, since a file with no rows still has columns."""
@@ -113,6 +116,19 @@ class Texts:
         for block in self._blocks():
             types = [_widen(known, block.cells(at)) for at, known in enumerate(types)]
         return pa.schema(zip(first.columns, types, strict=True))
+
+
+def distinct_sample(texts: Iterable[str], most: int) -> list[str]:
+    """Distinct texts, picked by their hashes so that a file of any size streams through."""
+
+    def shuffled(text: str) -> bytes:
+        return hashlib.blake2s(text.encode(errors="replace")).digest()
+
+    kept: list[str] = []
+    rest = iter(texts)
+    while part := list(islice(rest, most)):
+        kept = heapq.nsmallest(most, dict.fromkeys([*kept, *part]), key=shuffled)
+    return kept
 
 
 def _text_column(table: Table, options: ReadOptions) -> int:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from emoray.evaluation.metrics import METRICS, Metric, resampled_scores, scores
+from emoray.evaluation.metrics import METRICS, Metric, resampled_f1, resampled_scores, scores
 from emoray.evaluation.records import Record
 from emoray.tasks import Flags, Floats
 
@@ -54,6 +54,16 @@ class Bootstrap:
         }
         return Scored(decisions, values, samples)
 
+    def label_gaps(self, first: Flags, second: Flags) -> list[tuple[float, float, PairedTest]]:
+        """For each label, the two F1 scores, and the second's lead."""
+        once, rows = np.ones((1, len(first)), np.float32), self._rows
+        before, after = (resampled_f1(self.targets, own, once)[0] for own in (first, second))
+        drawn = [resampled_f1(self.targets[rows], f[rows], self._counts) for f in (first, second)]
+        changes = drawn[1] - drawn[0]
+        gaps = after - before + (changes[1:] - changes[0]) * self._scale
+        by_label = zip(before, after, gaps.T, (first != second).sum(axis=0).tolist(), strict=True)
+        return [(a, b, _paired_test(b - a, own, disputed)) for a, b, own, disputed in by_label]
+
 
 @dataclass(frozen=True)
 class Scored:
@@ -68,15 +78,20 @@ class Scored:
 
     def against(self, other: Scored, metric: Metric) -> PairedTest:
         """Test, two-sided, whether this score differs from the other's."""
-        gaps = self.samples[metric] - other.samples[metric]
-        difference = _interval(self.values[metric] - other.values[metric], gaps)
-        crossings = min(np.sum(gaps <= _ROUNDING), np.sum(gaps >= -_ROUNDING))
-        # A bootstrap is too sure of a handful of texts. No exact test on those that the two answer
-        # differently could give less than the chance of all of them falling one way.
         disputed = int((self.decisions != other.decisions).any(axis=1).sum())
-        p_value = min(1.0, max(2 * (crossings + 1) / (len(gaps) + 1), 2 * 0.5**disputed))
-        significant = p_value < SIGNIFICANCE and not difference.low <= 0 <= difference.high
-        return PairedTest(difference=difference, p_value=p_value, significant=significant)
+        gap = self.values[metric] - other.values[metric]
+        return _paired_test(gap, self.samples[metric] - other.samples[metric], disputed)
+
+
+def _paired_test(gap: float, gaps: Floats, disputed: int) -> PairedTest:
+    """`disputed` is the number of texts that the two answer differently."""
+    difference = _interval(gap, gaps)
+    crossings = min(np.sum(gaps <= _ROUNDING), np.sum(gaps >= -_ROUNDING))
+    # A bootstrap is too sure of a handful of texts. No exact test on the disputed ones could give
+    # less than the chance of all of them falling one way.
+    p_value = min(1.0, max(2 * (crossings + 1) / (len(gaps) + 1), 2 * 0.5**disputed))
+    significant = p_value < SIGNIFICANCE and not difference.low <= 0 <= difference.high
+    return PairedTest(difference=difference, p_value=p_value, significant=significant)
 
 
 def _interval(value: float, samples: Floats) -> Interval:

@@ -32,10 +32,7 @@ def resampled_scores(targets: Flags, decisions: Flags, counts: Floats) -> dict[M
     union = either.sum(axis=1)
     per_text = np.stack([both.sum(axis=1) == union, ratio(both.sum(axis=1), union, 1.0)], axis=1)
     accuracy, jaccard = ratio(counts @ per_text, counts.sum(axis=1, keepdims=True)).T
-    hits, actual, predicted = (
-        (counts @ flags.astype(counts.dtype)).astype(np.float64)
-        for flags in (both, targets, decisions)
-    )
+    hits, actual, predicted = _tallies(targets, decisions, counts)
     f1 = ratio(2 * hits, actual + predicted)
     labels_seen = (actual + predicted > 0).sum(axis=1)
     return {
@@ -47,6 +44,17 @@ def resampled_scores(targets: Flags, decisions: Flags, counts: Floats) -> dict[M
         "weighted-f1": ratio((f1 * actual).sum(axis=1), actual.sum(axis=1)),
         "jaccard": jaccard,
     }
+
+
+def resampled_f1(targets: Flags, decisions: Flags, counts: Floats) -> Floats:
+    """[resample, label]"""
+    hits, actual, predicted = _tallies(targets, decisions, counts)
+    return ratio(2 * hits, actual + predicted)
+
+
+def _tallies(targets: Flags, decisions: Flags, counts: Floats) -> list[Floats]:
+    flags = targets & decisions, targets, decisions
+    return [(counts @ own.astype(counts.dtype)).astype(np.float64) for own in flags]
 
 
 def ratio(top: np.ndarray, bottom: np.ndarray, when_empty: float = 0.0) -> Floats:

@@ -1,12 +1,13 @@
 """Predicting on rows, a chunk at a time, so that a file of any size fits in memory."""
 
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from emoray.chunks import by_characters
 from emoray.model.model import CHARACTERS_AT_ONCE, Model
 from emoray.model.predictions import Prediction
+from emoray.model.question import Question
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -32,16 +33,5 @@ class Rows:
 type Scored = Generator[tuple[Rows, list[Prediction]]]
 
 
-@dataclass(frozen=True)
-class Question:
-    """What to ask a model about each row."""
-
-    explain: bool = False
-    full: bool = False
-
-    def put_to(self, model: Model, texts: Sequence[str]) -> list[Prediction]:
-        return model.classify(texts, self.explain, self.full)
-
-
 def score_here(model: Model, chunks: Iterable[Rows], question: Question) -> Scored:
-    return ((rows, question.put_to(model, rows.texts)) for rows in chunks)
+    return ((rows, model.answer(rows.texts, question)) for rows in chunks)

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from emoray.errors import UserError
+from emoray.model import hub_model
 from emoray.model.manifest import MANIFEST_FILE
 from emoray.storage.layout import MODEL_FOLDER, NEXT_MODEL_FOLDER
 
@@ -19,11 +20,15 @@ def model_folder_in(folder: Path) -> Path | None:
     return next((place for place in places if (place / MANIFEST_FILE).is_file()), None)
 
 
-def find_model_folder(path: str | Path) -> Path:
+def find_model_folder(path: str | Path, revision: str | None = None) -> Path:
     """Take a run's folder or the model folder itself, and give the model folder.
 
-    For a storage URI that is this machine's copy, which is downloaded once.
+    For a storage URI or a hub id that is this machine's copy, which is downloaded once.
     """
+    if isinstance(path, str) and not Path(path).exists() and (named := hub_model.hub_name(path)):
+        return hub_model.download_model(named["id"], revision or named["revision"])
+    if revision:
+        raise UserError(f"{path} is not a Hugging Face id, so it has no revision. Leave that out.")
     if "://" not in str(path):
         return _found(model_folder_in(Path(path).expanduser().absolute()), str(path))
     # Only now, so that a model on disk loads without Arrow.

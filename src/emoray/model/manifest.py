@@ -14,6 +14,8 @@ MANIFEST_FILE = "manifest.json"
 MEMBERS_FOLDER = "members"
 COMBINER_FOLDER = "combiner"
 CASCADE_FOLDER = "cascade"
+TRUST_FOLDERS = {False: "trust/cascade", True: "trust/full"}
+"""By whether the answers are the full ensemble's."""
 
 
 class MemberEntry(BaseModel):

@@ -1,8 +1,11 @@
 """A trained ensemble, ready to predict. It needs no Ray."""
 
 import threading
-from collections.abc import Callable, Iterable, Sequence
+import warnings
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,23 +17,40 @@ from emoray.ensemble.ensemble import Ensemble
 from emoray.errors import UserError
 from emoray.member_kinds import Member, member_kind
 from emoray.model.location import find_model_folder
-from emoray.model.manifest import CASCADE_FOLDER, COMBINER_FOLDER, MEMBERS_FOLDER, Manifest
-from emoray.model.predictions import Prediction, PredictionBuilder
+from emoray.model.manifest import (
+    CASCADE_FOLDER,
+    COMBINER_FOLDER,
+    MEMBERS_FOLDER,
+    TRUST_FOLDERS,
+    Manifest,
+)
+from emoray.model.predictions import Answers, Prediction, PredictionBuilder
+from emoray.model.question import Question
+from emoray.model.words import add_words
 from emoray.networks.vocabularies import sharing_tokens
-from emoray.tasks import TASKS, Floats
+from emoray.tasks import TASKS, Flags, Floats
+from emoray.trust.files import Trust
 
 _TEXTS_AT_ONCE = 8192
 # Memory follows the characters in hand: their tokens are kept until every member has had them.
 CHARACTERS_AT_ONCE = 1_000_000
 
 
-def load(path: str | Path, device: str | None = None) -> Model:
-    """Open a run's folder or a model folder. By default, members go to a GPU if there is one."""
+class Opinion(NamedTuple):
+    logits: Floats
+    unfamiliar: Flags
+
+
+def load(path: str | Path, device: str | None = None, *, revision: str | None = None) -> Model:
+    """Open a run's folder, a model folder, or a model on the Hugging Face hub at any `revision`.
+
+    By default, members go to a GPU if there is one.
+    """
     if device not in (None, "cpu"):
         from emoray.networks.neural import pick_device
 
         pick_device(device)
-    return Model(find_model_folder(path), device)
+    return Model(find_model_folder(path, revision), device)
 
 
 class Model:
@@ -44,7 +64,11 @@ class Model:
             self.cascade = load_cascade(self.ensemble, folder / CASCADE_FOLDER)
         self.task = TASKS[self.manifest.task]
         self._device = device
-        self._builder = PredictionBuilder(self.ensemble, self.labels)
+        trusts = {full: self._load_trust(full) for full in (True, False)}
+        self._builders = {
+            full: PredictionBuilder(self.ensemble, self.labels, own) for full, own in trusts.items()
+        }
+        self._familiarity = {t.judge: t.familiarity for t in trusts.values() if t and t.familiarity}
         self._members: dict[str, Member] = {}
         self._loading = threading.Lock()
 
@@ -70,35 +94,59 @@ class Model:
         """With `full`, one that asks every member about every text."""
         return Cascade(self.ensemble) if full else self.cascade
 
+    def builder_for(self, full: bool) -> PredictionBuilder:
+        return self._builders[full or not self.cascade.stages]
+
     def predict(self, texts: Iterable[str], full: bool = False) -> list[str | list[str]]:
         """A label for each text or, if multi-label, a list of them. A blank text's is empty."""
-        return list(map(self.task.answer, self._builder.chosen(self.predict_proba(texts, full))))
+        chosen = self.builder_for(full).chosen(self.predict_proba(texts, full))
+        return list(map(self.task.answer, chosen))
 
     def predict_proba(self, texts: Iterable[str], full: bool = False) -> Floats:
         """Probabilities [text, label], in the order of `labels`, and NaN for a blank text.
 
         `full` skips the cascade.
         """
-        cascade = self.cascade_for(full)
-
-        def score(part: list[str]) -> Floats:
-            def ask(names: list[str], rows: Rows) -> Sequence[Floats]:
-                return self._ask(names, [part[row] for row in rows])
-
-            return cascade.run(len(part), ask).probabilities
-
-        return _once_each(texts, score, (len(self.manifest.labels),))
+        return self._answers(checked_texts(texts), full, judge=None, voters=[]).probabilities
 
     def classify(
-        self, texts: Iterable[str], explain: bool = False, full: bool = False
+        self,
+        texts: Iterable[str],
+        explain: bool = False,
+        full: bool = False,
+        *,
+        accuracy: float | None = None,
+        top_k: int | None = None,
     ) -> list[Prediction]:
-        """Labels and scores for each text. `explain` asks every member, and adds its scores."""
-        if not explain:
-            return self._builder.predictions(self.predict_proba(texts, full))
-        names = self.ensemble.members
-        shape = len(names), len(self.manifest.labels)
-        by_text = _once_each(texts, lambda part: np.stack(self._ask(names, part), axis=1), shape)
-        return self._builder.explained(by_text.swapaxes(0, 1))
+        """Labels, scores and confidence for each text, and whether it is unfamiliar.
+
+        `explain` adds each member's scores, and the words that drove the answer. With `accuracy`,
+        answers are marked for review, so that the others are right that often.
+        """
+        question = Question(explain, full, accuracy, top_k)
+        if warning := self.builder_for(full).warning(accuracy):
+            warnings.warn(warning, stacklevel=2)
+        return self.answer(texts, question)
+
+    def answer(self, texts: Iterable[str], question: Question) -> list[Prediction]:
+        texts, builder = checked_texts(texts), self.builder_for(question.full)
+        voters = self.ensemble.members if question.explain else []
+        answers = self._answers(texts, question.full, builder.judge, voters)
+        predictions = builder.predictions(answers, question)
+        if question.explain:
+            search = add_words(predictions, texts, self.labels)
+            with suppress(StopIteration):
+                wanted = next(search)
+                while True:
+                    wanted = search.send(self.predict_proba(wanted, question.full))
+        return predictions
+
+    def ask(self, name: str, texts: Sequence[str], judges: bool) -> Opinion:
+        """One member's logits and, if it `judges`, which texts it finds unfamiliar."""
+        if not judges or name not in self._familiarity:
+            return Opinion(self.member(name).logits(texts), np.zeros(len(texts), bool))
+        logits, features = self.member(name).read(texts)
+        return Opinion(logits, self._familiarity[name].is_unfamiliar(features))
 
     def member(self, name: str) -> Member:
         """One member, which loads on first use."""
@@ -125,25 +173,49 @@ class Model:
             ) from error
         return member
 
-    def _ask(self, names: Sequence[str], texts: list[str]) -> list[Floats]:
-        return [self.member(name).logits(texts) for name in names]
+    def _load_trust(self, full: bool) -> Trust | None:
+        place, names = f"{TRUST_FOLDERS[full]}/", self.manifest.file_sizes
+        files = [name.removeprefix(place) for name in names if name.startswith(place)]
+        return Trust.load(self.folder / place, files) if files else None
+
+    def _answers(
+        self, texts: Sequence[str], full: bool, judge: str | None, voters: list[str]
+    ) -> Answers:
+        """Score repeated texts once, and a part at a time."""
+        places: dict[str, int] = {}
+        # Blank texts point at one extra row at the end, which stays NaN.
+        rows = [-1 if is_blank(text) else places.setdefault(text, len(places)) for text in texts]
+        distinct, shape = list(places), (len(places) + 1, len(self.manifest.labels))
+        probabilities, logits = np.full(shape, np.nan), np.full((len(voters), *shape), np.nan)
+        unfamiliar = np.zeros(len(probabilities), bool)
+
+        def score(part: slice) -> None:
+            own = distinct[part]
+            # These are asked about every text. The judge is in the first stage.
+            first = dict.fromkeys([*voters, judge] if judge else voters)
+            heard = {name: self.ask(name, own, name == judge) for name in first}
+
+            def ask(names: list[str], rows: Rows) -> Sequence[Floats]:
+                left = [own[row] for row in rows]
+                return [
+                    heard[name].logits[rows]
+                    if name in heard
+                    else self.ask(name, left, False).logits
+                    for name in names
+                ]
+
+            probabilities[part] = self.cascade_for(full).run(len(own), ask).probabilities
+            unfamiliar[part] = heard[judge].unfamiliar if judge else False
+            for number, name in enumerate(voters):
+                logits[number, part] = heard[name].logits
+
+        for part in by_characters(distinct, CHARACTERS_AT_ONCE, _TEXTS_AT_ONCE):
+            with sharing_tokens():
+                score(part)
+        return Answers(probabilities[rows], unfamiliar[rows], logits[:, rows])
 
 
-def _once_each(
-    texts: Iterable[str], score: Callable[[list[str]], Floats], shape: tuple[int, ...]
-) -> Floats:
-    """Give an array of `shape` for each text, scoring repeated texts once and a part at a time."""
-    places: dict[str, int] = {}
-    # Blank texts point at one extra row at the end, which stays NaN.
-    rows = [-1 if is_blank(t) else places.setdefault(t, len(places)) for t in _checked(texts)]
-    distinct, scores = list(places), np.full((len(places) + 1, *shape), np.nan)
-    for part in by_characters(distinct, CHARACTERS_AT_ONCE, _TEXTS_AT_ONCE):
-        with sharing_tokens():
-            scores[part] = score(distinct[part])
-    return scores[rows]
-
-
-def _checked(texts: Iterable[str]) -> Sequence[str]:
+def checked_texts(texts: Iterable[str]) -> Sequence[str]:
     if hasattr(texts, "columns") or hasattr(texts, "column_names") or isinstance(texts, dict):
         raise UserError("Give the texts, not the whole table. For example: table['text'].")
     listed = [texts] if isinstance(texts, str) else list(texts)

@@ -48,7 +48,7 @@ class BaseModel:
         """One of its files, downloaded if need be."""
         if self.is_local:
             return path if (path := Path(self.source, name)).is_file() else None
-        return _hub_file(self.source, name, self.revision, bool(why_unreachable(self.source, name)))
+        return hub_file(self.source, name, self.revision, bool(why_unreachable(self.source, name)))
 
     @property
     def text_config(self) -> dict[str, Any]:
@@ -145,7 +145,7 @@ def _content_digest(file: Path, *_version: int) -> bytes:
 
 def _on_hub(model: str, revision: str | None) -> BaseModel:
     unreachable = why_unreachable(model, "config.json")
-    config = _hub_file(model, "config.json", revision, cached_only=bool(unreachable))
+    config = hub_file(model, "config.json", revision, cached_only=bool(unreachable))
     if config is None and unreachable:
         raise UserError(f"Cannot get the model {model}: it is not in the cache, and {unreachable}")
     if config is None:
@@ -155,7 +155,7 @@ def _on_hub(model: str, revision: str | None) -> BaseModel:
             "or give a folder."
         )
     base = BaseModel(model, config.parent.name, False, _read(config))
-    _refuse_own_code(base, lambda name: _hub_file(model, name, base.revision, bool(unreachable)))
+    _refuse_own_code(base, lambda name: hub_file(model, name, base.revision, bool(unreachable)))
     names = [own] if (own := base.config.get("transformers_weights")) else _WEIGHT_FILES
     if any(_is_downloaded(config.parent / name) for name in names):
         return base
@@ -168,7 +168,7 @@ def _on_hub(model: str, revision: str | None) -> BaseModel:
     return base
 
 
-def _hub_file(model: str, name: str, revision: str | None, cached_only: bool) -> Path | None:
+def hub_file(model: str, name: str, revision: str | None, cached_only: bool) -> Path | None:
     from huggingface_hub import errors, hf_hub_download
 
     try:

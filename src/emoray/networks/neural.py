@@ -11,10 +11,11 @@ import torch
 from torch import Tensor
 
 from emoray.errors import UserError
+from emoray.member_kinds import Reading
 from emoray.networks.batches import Tokens, under_budget
 from emoray.networks.threads import side_by_side
 from emoray.networks.tokenizer import Tokenizer
-from emoray.networks.windows import POOLING, Pooling, flatten, pool
+from emoray.networks.windows import POOLING, Pooling, Windows, flatten, pool
 from emoray.tasks import Floats
 
 # On a CPU, larger batches fall out of the cache.
@@ -83,8 +84,22 @@ class NeuralMember:
     pooling: Pooling = POOLING
     rough: bool = False
     """Lets a CPU use half precision too, in which a text's scores depend on its batch."""
+    labels: int | None = None
+    """Set if the network gives each text's features too, after this many logits."""
 
     def logits(self, texts: Sequence[str]) -> Floats:
+        outputs, by_text = self._outputs(texts, self.labels)
+        return pool(outputs, by_text, self.pooling).numpy()
+
+    def read(self, texts: Sequence[str]) -> Reading:
+        outputs, by_text = self._outputs(texts, None)
+        logits = pool(outputs[:, : self.labels].contiguous(), by_text, self.pooling).numpy()
+        if self.labels is None:
+            return Reading(logits, logits)
+        return Reading(logits, pool(outputs[:, self.labels :], by_text, "mean").numpy())
+
+    def _outputs(self, texts: Sequence[str], columns: int | None) -> tuple[Tensor, list[Windows]]:
+        """The first columns of the network's output, for each window."""
         _keep_freed_memory()
         by_text = self.tokenizer.windows(texts)
         windows = flatten(by_text)
@@ -93,11 +108,11 @@ class NeuralMember:
 
         def score(rows: np.ndarray, dtype: torch.dtype | None = half) -> Tensor:
             with torch.inference_mode(), torch.autocast(self.device.type, dtype, dtype is not None):
-                logits = self.network([windows[row] for row in rows]).float()
+                logits = self.network([windows[row] for row in rows])[:, :columns]
+            logits = logits.to(torch.float32, copy=True)
             overflowed = dtype == torch.float16 and not logits.isfinite().all()
             return score(rows, None) if overflowed else logits
 
         on_cpu = self.device.type == "cpu"
         scored = side_by_side(score, batches) if on_cpu else list(map(score, batches))
-        in_order = torch.cat(scored).cpu()[np.concatenate(batches).argsort()]
-        return pool(in_order, by_text, self.pooling).numpy()
+        return torch.cat(scored).cpu()[np.concatenate(batches).argsort()], by_text

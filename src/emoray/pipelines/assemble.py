@@ -23,6 +23,7 @@ from emoray.ensemble.selection import Choice, choose, keep
 from emoray.evaluation.report.build import BaseReport, Report, build_report
 from emoray.evaluation.report.rendering import render_card, render_page
 from emoray.evaluation.report.sections.speed import Student
+from emoray.member_kinds import member_kind
 from emoray.model import manifest as layout
 from emoray.model.manifest import Manifest, MemberEntry
 from emoray.pipelines.baselines.results import stored_baselines
@@ -31,6 +32,8 @@ from emoray.runs.contents import Contents, TrainedMember
 from emoray.runs.folder import RunFolder
 from emoray.runs.jobs import fold_rows
 from emoray.runs.stored_dataset import ABOUT_FILE, about_dataset, save_dataset
+from emoray.trust.confidence import Confidence
+from emoray.trust.files import Trust
 
 
 @dataclass
@@ -82,6 +85,7 @@ class Assembly:
         folder, config = self.folder, self.config
         results = [folder.result(member.key) for member in self.contents.members]
         cascade = self._fit_cascade()
+        confidences = self._fit_confidences(cascade)
         baselines = stored_baselines(folder, self.dataset)
         tuned = [*self.contents.keys, *(key for baseline in baselines for key in baseline.keys)]
         report = build_report(
@@ -92,6 +96,7 @@ class Assembly:
             self.choice,
             metric=config.metric,
             seed=config.seed,
+            confidence=confidences[not cascade.cascade.stages],
             cascade=cascade,
             student=self._student(),
             all_subsets=config.all_subsets,
@@ -100,12 +105,41 @@ class Assembly:
             probes={r.record.name: r.logits_by_rows for r in results if r.logits_by_rows},
             plan=config.plan,
         )
-        with replacing_report(folder, report), folder.staged() as model:
-            manifest = self._write_model(model, cascade.cascade)
+        ways = {True: Cascade(self.choice.ensemble), False: cascade.cascade}
+        trusts = {full: self.trust(ways[full], own) for full, own in confidences.items()}
+        self.publish(report, cascade.cascade, trusts)
+        return report
+
+    def publish(self, report: BaseReport, cascade: Cascade, trusts: dict[bool, Trust]) -> None:
+        """`trusts` are keyed by whether they are for the full ensemble's answers."""
+        with replacing_report(self.folder, report), self.folder.staged() as model:
+            for full, trust in trusts.items():
+                trust.save(model / layout.TRUST_FOLDERS[full])
+            manifest = self._write_model(model, cascade)
             (model / "README.md").write_text(render_card(report), "utf-8")
             self._store(manifest)
-            folder.publish(model)
-        return report
+            self.folder.publish(model)
+
+    def trust(self, cascade: Cascade, confidence: Confidence) -> Trust:
+        """The judge is one of the members that every text goes to, so it costs next to nothing."""
+        judges = {}
+        for member in self.contents.shipped:
+            result = self.folder.result(member.key)
+            if result.familiarity and result.record.name in cascade.members_at(0):
+                kind = member_kind(result.record.kind)
+                # Fine-tuning blurs all differences between texts but those of their labels.
+                merit = kind.is_transformers_folder, not kind.trains_in_steps, member.cost
+                judges[merit] = Trust(confidence, result.record.name, result.familiarity)
+        return judges[max(judges)] if judges else Trust(confidence)
+
+    def _fit_confidences(self, fitted: FittedCascade) -> dict[bool, Confidence]:
+        ensemble, targets = self.choice.ensemble, self.held_out.targets
+        by_stage = [*fitted.unseen, self.trial.scores_like(ensemble)]
+        answers = {True: by_stage[-1]}
+        if fitted.cascade.stages:
+            routed = fitted.cascade.route(len(targets), lambda stage, rows: by_stage[stage][rows])
+            answers[False] = routed.probabilities
+        return {full: Confidence.fit(ensemble, own, targets) for full, own in answers.items()}
 
     def _held_out(self, members: list[TrainedMember], *folds: Any) -> HeldOut:
         results = [self.folder.result(member.key) for member in members]
@@ -170,6 +204,7 @@ class Assembly:
 @contextmanager
 def replacing_report(folder: RunFolder, report: BaseReport) -> Iterator[None]:
     """Write it before the block, and replace the old one after, so a full disk changes nothing."""
+    report = report.model_copy(update={"run": folder.name.rpartition("/")[2]})
     with folder.staged() as pages:
         (pages / "page").write_text(render_page(report), "utf-8")
         (pages / "figures").write_text(report.model_dump_json(indent=1), "utf-8")

@@ -41,6 +41,11 @@ def stored_assembly(folder: RunFolder, **settings: Any) -> Assembly:
     manifest.check_files(folder.model)
     config = checked(RunConfig, manifest.config | (settings := without_none(settings)))
     dataset = read_dataset(folder.stored / manifest.data_fingerprint, manifest.conventions)
+    if not dataset.is_labelled:
+        raise UserError(
+            f"The model in {folder.name} was built from label names, and this needs labelled rows. "
+            "Label some with `emoray suggest`, and train on them."
+        )
     keeps_ensemble = settings.keys().isdisjoint({"combiner", "metric"})
     kept = Ensemble.load(folder.model / COMBINER_FOLDER) if keeps_ensemble else None
     return Assembly(folder, dataset, config, Contents.read(folder, manifest), kept)

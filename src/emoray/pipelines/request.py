@@ -18,7 +18,7 @@ from emoray.data.options import ReadOptions
 from emoray.errors import UserError
 from emoray.member_kinds import member_kind
 from emoray.networks.base_model import find_base_model
-from emoray.pipelines.planning.plan import planned_config, store_plans
+from emoray.pipelines.planning.plan import names_config, planned_config, store_plans
 from emoray.pipelines.planning.planner import Plan
 from emoray.pipelines.student.soft_targets import open_unlabelled, pick_unlabelled
 from emoray.runs.folder import RunFolder
@@ -34,6 +34,7 @@ class RunOptions(TypedDict, total=False):
     text_column: str | None
     label_columns: str | Sequence[str] | None
     label_names: str | Path | None
+    no_labels: bool | None
     task: str | None
     header: bool | None
     encoding: str | None
@@ -80,7 +81,12 @@ class Request:
 
 
 def check_request(
-    data: Any, out: str | Path, options: RunOptions, *, for_tuning: bool = False
+    data: Any,
+    out: str | Path,
+    options: RunOptions,
+    *,
+    for_tuning: bool = False,
+    needs_labels: bool = True,
 ) -> Request:
     """A plan `for_tuning` has a member to tune, however long that takes."""
     given = without_none(options)
@@ -109,6 +115,10 @@ def check_request(
     dataset = load_dataset(
         data, **splits, options=reading, seed=config.seed, cross_validate_below=below
     )
+    if not dataset.is_labelled:
+        if needs_labels:
+            raise UserError("The data has no labels, and only `emoray train` can do without them.")
+        return Request(dataset, names_config(given, dataset), folder, address, overwrite)
     texts = []
     if unlabelled is not None:
         opened = open_unlabelled(unlabelled, reading, dataset)

@@ -5,8 +5,10 @@ from emoray.config.checking import checked
 from emoray.config.schema import RunConfig
 from emoray.errors import UserError
 from emoray.evaluation.report.build import Report
+from emoray.evaluation.report.from_names import NamesReport
 from emoray.model.manifest import Manifest
 from emoray.pipelines.assemble import Assembly
+from emoray.pipelines.from_names import write_from_names
 from emoray.pipelines.request import Request
 from emoray.pipelines.student.distil import add_student
 from emoray.pipelines.student.soft_targets import fingerprint
@@ -17,12 +19,15 @@ from emoray.runs.progress import ProgressView
 from emoray.training.job import Job
 
 
-def train_ensemble(request: Request, view: ProgressView) -> Report:
+def train_ensemble(request: Request, view: ProgressView) -> Report | NamesReport:
     jobs = plan_jobs(request.dataset, request.config)
     with request.launcher(view) as launcher:
         guard_existing_model(request, jobs)
         with cleaning_up_after(request.folder, "train", jobs):
             launcher.finish_all(jobs)
+            if not request.dataset.is_labelled:
+                parts = request.folder, request.dataset, request.config, Contents.of(jobs)
+                return write_from_names(Assembly(*parts))
             return make_model(request, launcher, request.config, jobs)
 
 

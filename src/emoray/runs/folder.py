@@ -58,7 +58,7 @@ class RunFolder(RunPaths):
     def of_model(cls, path: str | Path) -> RunFolder:
         """The run that holds a model, given its folder or the model folder."""
         if not is_uri(str(path)):
-            model = find_model_folder(path)
+            model = find_model_folder(Path(path))
             # A copy that lies beside a run's model is no part of that run.
             return cls(model.parent if model_folder_in(model.parent) == model else model)
         refuse_keys(str(path))
@@ -87,6 +87,12 @@ class RunFolder(RunPaths):
             Publisher(locate(self.path)).recover()
             self._drop_staging()
             yield
+
+    @contextmanager
+    def reading(self) -> Iterator[RunFolder]:
+        """A folder on a disk is read where it is, so it may be read-only, or in use."""
+        with self.locked() if self._mirror else nullcontext():
+            yield self
 
     def _restore_previous_model(self) -> None:
         if not (self._previous / MANIFEST_FILE).is_file():

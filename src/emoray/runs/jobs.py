@@ -54,6 +54,7 @@ def job_of(dataset: Dataset, member: MemberConfig, seed: int, base: BaseModel | 
         validation=dataset.validation,
         to_score={"validation": dataset.validation.texts, "test": dataset.test.texts},
         run_seed=seed,
+        descriptions=dataset.descriptions,
     )
 
 

@@ -47,6 +47,7 @@ def build(args: dict[str, Any]) -> Any:
     settings = checked(Settings, args)
     check_exposure(settings)
     model = load(settings.model)
+    model.builder_for(settings.full).warning(settings.accuracy)
     for name in model.member_names:
         if fits_anywhere(model, name):
             Model(model.folder, "cpu").member(name)

@@ -5,10 +5,27 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
+from emoray.errors import UserError
+from emoray.model.question import Question
 from emoray.serving.hosts import checked_host
 from emoray.serving.limits import Limits
 
 API_KEY_VARIABLE = "EMORAY_API_KEY"
+
+
+def _as_a_question_takes_it(accuracy: float) -> float:
+    try:
+        Question(accuracy=accuracy)
+    except UserError as error:
+        raise ValueError(str(error).rstrip(".")) from None
+    return accuracy
+
+
+Accuracy = Annotated[
+    float,
+    AfterValidator(_as_a_question_takes_it),
+    Field(json_schema_extra={"exclusiveMinimum": 0, "exclusiveMaximum": 1}),
+]
 
 
 class Autoscaling(BaseModel):
@@ -33,10 +50,12 @@ class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
     model: str
-    """A run's folder or a model folder, as a path or a URI."""
+    """A run's folder or a model folder, as a path, a URI or a hub id with any `@revision`."""
     revision: str = ""
     """Serve deploys only a config that has changed, so change this after `model`'s files have."""
     full: bool = False
+    accuracy: Accuracy | None = None
+    """For the requests that do not ask for one."""
     open: bool = False
     """Allows serving other machines with no key."""
     allowed_hosts: list[Annotated[str, AfterValidator(checked_host)]] = []

@@ -16,6 +16,7 @@ from emoray.training.cross_validation import fit_with_folds
 from emoray.training.job import Job
 from emoray.training.result import MEMBER_FOLDER, Result
 from emoray.training.worker import Progress, Worker
+from emoray.trust.familiarity import Familiarity
 
 _CHARACTERS_TO_TIME = 4_000
 
@@ -34,7 +35,12 @@ def execute(job: Job, folder: Path, worker: Worker) -> None:
     member = job.kind.load(member_folder, worker.device)
     member.logits(job.held_out.texts[:1])
     started, nothing = time.perf_counter(), np.zeros((0, len(job.labels)), np.float32)
-    logits = {name: member.logits(t) if t else nothing for name, t in job.to_score.items()}
+    logits, features = {}, fitted.features
+    for name, texts in job.to_score.items():
+        if name == "validation" and texts and not job.kind.why_not_in_a_model:
+            logits[name], features = member.read(texts)
+        else:
+            logits[name] = member.logits(texts) if texts else nothing
     if not (timed := sum(map(len, logits.values()))):
         texts = job.train.texts
         timed = len(member.logits(texts[next(by_characters(texts, _CHARACTERS_TO_TIME, 100))]))
@@ -54,7 +60,11 @@ def execute(job: Job, folder: Path, worker: Worker) -> None:
     )
     if job.fold is not None:
         shutil.rmtree(member_folder)
-    Result(record, logits | fitted.logits).save(folder)
+    logits, familiarity = logits | fitted.logits, None
+    if (held_out := logits.get("validation")) is not None and len(held_out) == len(job.held_out):
+        features = held_out if features is None else features
+        familiarity = Familiarity.fit(features, held_out, job.held_out.targets)
+    Result(record, logits, familiarity).save(folder)
 
 
 def teacher_logits(job: Job, folder: Path, texts: Sequence[str], device: str | None) -> Floats:

@@ -4,7 +4,7 @@ import json
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -47,6 +47,8 @@ class Job:
     """A teacher's probabilities [text, label], learnt in place of `train.targets`."""
     ranked_by: Metric | None = None
     """Set for a search's trial, which is scored by this too. It changes no weight."""
+    descriptions: Mapping[str, str] = field(default_factory=dict)
+    """What the user says that each label means."""
 
     @property
     def name(self) -> str:
@@ -69,6 +71,16 @@ class Job:
         """The rows that the "validation" logits are of."""
         return self.train if self.is_cross_validated else self.validation
 
+    @property
+    def label_phrases(self) -> list[str]:
+        """Names such as card_arrival and CardArrival as words, each with any description."""
+
+        def phrase(label: str) -> str:
+            words = re.sub(r"[_-]+|(?<=[a-z])(?=[A-Z])", " ", label).strip() or label
+            return ": ".join(filter(None, [words, self.descriptions.get(label)]))
+
+        return list(map(phrase, self.labels))
+
     def with_settings(self, settings: Mapping[str, Any]) -> Job:
         return replace(self, member=self.member.model_copy(update=settings))
 
@@ -85,6 +97,8 @@ class Job:
             [self.task.name, self.labels, self.train.fingerprint(), self.validation.fingerprint()],
             [self.to_score, self.run_seed],
         ]
+        if self.descriptions:
+            described.append(dict(self.descriptions))
         if self.soft_targets is not None:
             described.append(digest(self.soft_targets.tobytes(), digits=64))
         return f"{self.name}-{digest(json.dumps(described, sort_keys=True), digits=12)}"

@@ -73,9 +73,6 @@ class Loop:
         history.seconds = time.monotonic() - started
         return history
 
-    def logits(self, texts: list[Windows]) -> Tensor:
-        return pool(self._window_logits(texts), texts)
-
     def shared_clock(self, seconds: float) -> float:
         """The mean over ranks, so that they agree on when to checkpoint."""
         total = self._sum_over_ranks(torch.tensor(seconds, device=self._device))
@@ -131,7 +128,7 @@ class Loop:
 
     def _evaluate(self) -> None:
         job, history, targets = self._job, self._history, self._validation.targets
-        logits = self.logits(self._validation_windows)
+        logits = pool(self._window_logits(self._validation_windows), self._validation_windows)
         # Unweighted, so that losses compare across class weights.
         loss = job.task.loss(logits, self._tensor(targets), torch.ones_like(self._weights), 0.0)
         decisions = job.task.decide(job.task.activate(logits.cpu().numpy()))

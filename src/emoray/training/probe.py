@@ -3,7 +3,6 @@
 Cross-validation picks the penalty, and the temperature that turns the result into honest logits.
 """
 
-import re
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -27,11 +26,6 @@ _BIAS_PENALTY = 0.01
 _MOST_ITERATIONS = 25
 _ROWS_PER_LABEL = 10
 _TINY = 1e-30
-
-
-def label_phrases(labels: list[str]) -> list[str]:
-    """Names such as card_arrival and CardArrival, as the words that they stand for."""
-    return [re.sub(r"[_-]+|(?<=[a-z])(?=[A-Z])", " ", label).strip() or label for label in labels]
 
 
 def sample_rows(job: Job, most: int) -> np.ndarray:

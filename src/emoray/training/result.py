@@ -9,11 +9,13 @@ from emoray.evaluation.metrics import scores
 from emoray.evaluation.records import CurvePoint, MemberRecord
 from emoray.tasks import Floats
 from emoray.training.job import Job
+from emoray.trust.familiarity import Familiarity
 
 MEMBER_FOLDER = "member"
 FEWER_ROWS = "validation after "
 """With a number, it names the held-out logits of a fit on that many rows."""
 RESULT_FILES = _RECORD_FILE, _LOGITS_FILE = "record.json", "logits.safetensors"
+_FAMILIARITY = "familiarity."
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,8 @@ class Fitted:
     curve: list[CurvePoint]
     logits: dict[str, Floats] = field(default_factory=dict)
     """Those that the saved member cannot give, such as out-of-fold ones for "validation"."""
+    features: Floats | None = None
+    """Those that go with out-of-fold logits, if they are more than the logits."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,8 @@ class Result:
     record: MemberRecord
     logits: dict[str, Floats]
     """[text, label] for each entry of the job's `to_score`."""
+    familiarity: Familiarity | None = None
+    """Results of release 0.3.0 have none."""
 
     def validation_score(self, job: Job) -> float | None:
         """The saved member's macro F1. The curve's best may be of other weights, or of a sample."""
@@ -49,7 +55,9 @@ class Result:
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        save_file(self.logits, folder / _LOGITS_FILE)
+        arrays = vars(self.familiarity) if self.familiarity else {}
+        named = {_FAMILIARITY + name: array for name, array in arrays.items()}
+        save_file(self.logits | named, folder / _LOGITS_FILE)
         (folder / _RECORD_FILE).write_text(self.record.model_dump_json(), encoding="utf-8")
 
     @staticmethod
@@ -59,4 +67,7 @@ class Result:
     @classmethod
     def load(cls, folder: Path) -> Result:
         record = MemberRecord.model_validate_json((folder / _RECORD_FILE).read_bytes())
-        return cls(record, load_file(folder / _LOGITS_FILE))
+        logits = load_file(folder / _LOGITS_FILE)
+        own = [name for name in logits if name.startswith(_FAMILIARITY)]
+        arrays = {name.removeprefix(_FAMILIARITY): logits.pop(name) for name in own}
+        return cls(record, logits, Familiarity(**arrays) if arrays else None)

@@ -50,7 +50,8 @@ def page(report):
 
 
 def test_every_section_is_there(page):
-    assert {("id", section.name) for section in SECTIONS} <= set(page.attributes)
+    names = {section.name for section in SECTIONS} - {"guesses"}
+    assert {("id", name) for name in names} <= set(page.attributes)
     assert any("65 of the" in text for _, text in page.texts)
 
 

@@ -229,7 +229,7 @@ def test_metrics_count_requests_batches_stages_and_labels(model, texts):
 def test_the_metrics_of_several_ingresses_make_one_page():
     replicas, label = [Metrics("model", name) for name in "ab"], 'odd "label"\n'
     for metrics in replicas:
-        metrics.count_labels([{"labels": [label]}])
+        metrics.count([{"labels": [label], "confidence": 1.0}])
     page = metrics_page(metrics.collect() for metrics in replicas).decode()
     assert page.count("# TYPE emoray_predicted_labels_total") == 1
     assert [sample.labels for sample in samples(page)] == [

@@ -1,36 +1,30 @@
-import shutil
 from contextlib import contextmanager
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import emoray
+from emoray.serving.failures import Unavailable
+from tests.browser import BROWSERS, check_layout_and_access, launched
 from tests.endpoint import Endpoint
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
-expect.set_options(timeout=30_000)
 
-
-@pytest.fixture(scope="module")
-def visit():
+@pytest.fixture(params=BROWSERS)
+def visit(request):
     """Opens a page, which must ask no other host for anything, and raise no error."""
-    no_lookups = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=[no_lookups])
 
-        @contextmanager
-        def opened(endpoint, path="/"):
-            with endpoint.listening() as url, browser.new_page() as page:
-                asked, errors = [], []
-                page.on("request", lambda request: asked.append(request.url))
-                page.on("pageerror", lambda error: errors.append(error))
-                page.on("console", lambda line: "Policy" in line.text and errors.append(line.text))
-                page.goto(url + path)
-                yield page
-            assert errors == [] and all(each.startswith(url) for each in asked)
+    @contextmanager
+    def opened(endpoint, path="/", dark=False):
+        with endpoint.listening() as url, launched(request.param, dark) as context:
+            page, asked, errors = context.new_page(), [], []
+            page.on("request", lambda request: asked.append(request.url))
+            page.on("pageerror", lambda error: errors.append(error))
+            page.on("console", lambda line: "Policy" in line.text and errors.append(line.text))
+            page.goto(url + path)
+            yield page
+            assert errors == [] and all(each.startswith((url, "data:")) for each in asked)
 
-        yield opened
+    return opened
 
 
 def send(page, text):
@@ -46,47 +40,78 @@ def percent(text):
     return pytest.approx(float(text.strip(" \n%")) / 100, abs=1e-3)
 
 
-def test_the_page_shows_the_scores_and_each_members_vote(visit, model):
-    (expected,) = model.classify(["so happy today"], explain=True)
+def test_with_the_keyboard_alone_the_page_gives_the_librarys_answer(visit, model):
+    (expected,) = model.classify(["so happy today"], explain=True, accuracy=0.7)
     with visit(Endpoint(model)) as page:
-        send(page, "so happy today")
-        expect(page.locator("#answer")).to_have_text(expected["labels"][0])
+        expect(page.get_by_label("Accuracy wanted")).to_be_visible()
+        page.keyboard.type("so happy today")
+        for key in "Tab", "Tab", "ArrowUp", "ArrowUp":
+            page.keyboard.press(key)
+        expect(page.get_by_role("status")).to_have_text(f"Answered: {expected['labels'][0]}.")
+        expect(page.locator("#confidence")).to_contain_text(f"{expected['confidence']:.1%}")
+        expect(page.locator("#review")).to_contain_text("should" if expected["review"] else "no")
+        assert page.locator("#unfamiliar").is_visible() == expected["unfamiliar"]
+        assert page.locator("mark").first.inner_text() == "happy"
         scores, members = cells(page, "#scores"), cells(page, "#members")
-        send(page, " \u200b")
-        expect(page.get_by_role("alert")).to_have_text("Type a text first.")
-        expect(page.locator("#result")).to_be_hidden()
+        check_layout_and_access(page, dark=False)
     assert expected["scores"] == {label: percent(score) for label, score in scores}
-    for (name, vote, confidence, credibility), own in zip(
-        members, expected["members"], strict=True
-    ):
+    for (name, vote, score, credibility), own in zip(members, expected["members"], strict=True):
         assert (name, vote) == (own["name"], max(own["scores"], key=own["scores"].get))
-        assert own["scores"][vote] == percent(confidence)
+        assert own["scores"][vote] == percent(score)
         assert own["credibility"] == percent(credibility)
 
 
-def test_the_page_asks_for_the_key_and_shows_labels_as_text(visit, multi_label_model):
+def test_no_old_answer_stays_and_each_error_is_put_in_plain_words(visit, model):
+    endpoint = Endpoint(model, max_characters=50)
+    first = endpoint.members[model.member_names[0]]
+    with visit(endpoint) as page:
+        alert, result = page.get_by_role("alert"), page.locator("#result")
+        first.is_held = True
+        send(page, "so happy")
+        expect(page.get_by_role("status")).to_have_text("Classifying…")
+        first.is_held = False
+        expect(result).to_be_visible()
+        page.get_by_label("Text").press("x")
+        expect(result).to_be_hidden()
+        first.error = Unavailable("Too many texts are waiting.")
+        for text, words in (" \u200b", "Type a text"), ("a" * 51, "up to 50"), ("a", "is busy"):
+            send(page, text)
+            expect(alert).to_contain_text(words)
+        page.evaluate("() => { window.fetch = () => Promise.reject(new TypeError()) }")
+        send(page, "b")
+        expect(alert).to_contain_text("cannot be reached")
+        expect(result).to_be_hidden()
+
+
+def test_the_page_asks_for_the_key_and_shows_labels_as_text_with_thresholds(
+    visit, multi_label_model
+):
     model = emoray.load(multi_label_model.folder)
-    model.manifest.labels = [
-        f"<img src=x alt={label}>_with_a_name_as_long_as_an_intent" for label in model.labels
-    ]
-    with visit(Endpoint(model, key="sesame")) as page:
+    names = [f"<img src=x alt={label}>_with_a_name_as_long_as_an_intent" for label in model.labels]
+    model.manifest.labels = model.builder_for(True).labels[:] = names
+    with visit(Endpoint(model, key="sésame"), dark=True) as page:
         send(page, "happy and livid")
         expect(page.get_by_role("alert")).to_contain_text("API key")
-        page.get_by_label("API key").fill("sesame")
+        page.get_by_label("API key").fill("sésame")
         page.get_by_role("button", name="Classify").click()
-        expect(page.locator("#rule")).to_contain_text("threshold")
-        assert {label for label, _ in cells(page, "#scores")} == set(model.labels)
+        expect(page.locator("#rule")).to_contain_text("own threshold")
+        needed = {label: percent(bar.split("needs")[1]) for label, bar in cells(page, "#scores")}
+        assert needed == dict(zip(names, model.ensemble.thresholds, strict=True))
         assert page.locator("img").count() == 0
-        page.set_viewport_size({"width": 360, "height": 2000})
-        assert page.evaluate("document.documentElement.scrollWidth") == 360
-        expect(page.locator("#scores span").first).to_be_in_viewport(ratio=1)
+        check_layout_and_access(page, dark=True)
+
+        model.ensemble.thresholds[:] = 1
+        send(page, "the train")
+        expect(page.locator("#rule")).to_contain_text("no label is chosen")
 
 
-def test_the_docs_can_send_a_request_with_the_key(visit, model):
-    with visit(Endpoint(model, key="sesame"), "/docs") as page:
+def test_every_example_in_the_docs_gets_an_answer_with_the_key(visit, multi_label_model):
+    with visit(Endpoint(multi_label_model, key="sesame"), "/docs") as page:
         page.get_by_label("API key").fill("sesame")
         page.get_by_role("button", name="Show the docs").click()
-        page.get_by_text("/v1/classify").click()
-        page.get_by_role("button", name="Try it out").click()
-        page.get_by_role("button", name="Execute").click()
-        expect(page.locator(".live-responses-table")).to_contain_text(model.manifest.id)
+        expect(page.locator(".opblock-post")).to_have_count(2)
+        for route in page.locator(".opblock-post").all():
+            route.locator(".opblock-summary-path").click()
+            route.get_by_role("button", name="Try it out").click()
+            route.get_by_role("button", name="Execute").click()
+            expect(route.locator(".live-responses-table")).to_contain_text("sadness")

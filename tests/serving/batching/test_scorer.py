@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from emoray.model.question import Question
 from emoray.serving.failures import Unavailable
 from tests import tiny
 from tests.endpoint import Endpoint, Member, scores_of
@@ -54,13 +55,15 @@ def test_requests_get_the_librarys_answers_however_they_are_batched(
 
 
 def test_explaining_gives_the_librarys_votes(model, texts):
-    served = run(Endpoint(model).scorer.classify(texts[:20], explain=True))
+    served = run(Endpoint(model).scorer.classify(texts[:20], Question(explain=True)))
     expected = model.classify(texts[:20], explain=True)
     np.testing.assert_allclose(scores_of(served), scores_of(expected), atol=1e-4)
     for ours, theirs in zip(served, expected, strict=True):
         assert [vote["name"] for vote in ours["members"]] == model.ensemble.members
         votes = scores_of(ours["members"]), scores_of(theirs["members"])
         np.testing.assert_allclose(*votes, atol=1e-4)
+        weights = [[word["weight"] for word in each["words"][:1]] for each in (ours, theirs)]
+        np.testing.assert_allclose(*weights, atol=2e-4)
 
 
 def test_requests_that_wait_together_make_one_call_to_each_member(model, texts):

@@ -1,10 +1,10 @@
 """`emoray combine`."""
 
-from emoray.cli.run_options import AllSubsets, Combiner, MaxLoss, Metric, ModelPath
+from emoray.cli.run_options import AllSubsets, Combiner, MaxLoss, Metric, RunPath
 
 
 def combine(
-    path: ModelPath,
+    path: RunPath,
     combiner: Combiner = None,
     metric: Metric = None,
     max_loss: MaxLoss = None,

@@ -37,6 +37,7 @@ def inspect(
 def _overview(summary: dict[str, Any]) -> Any:
     from rich.table import Table
 
+    from emoray.cli.output import printable
     from emoray.data.wording import counted
 
     def spread(unit: str) -> str:
@@ -65,7 +66,7 @@ def _overview(summary: dict[str, Any]) -> Any:
     table = Table.grid(padding=(0, 2))
     table.add_column(style="bold", no_wrap=True)
     for name, value in facts.items():
-        table.add_row(name, _printable(value))
+        table.add_row(name, printable(value))
     return table
 
 
@@ -73,7 +74,7 @@ def _label_counts(summary: dict[str, Any]) -> Any:
     from rich.bar import Bar
     from rich.table import Table
 
-    from emoray.cli.output import stdout
+    from emoray.cli.output import printable, stdout
 
     splits = summary["splits"] if len(summary["splits"]) > 1 else {}
     table = Table("Label", box=None, pad_edge=False)
@@ -83,15 +84,10 @@ def _label_counts(summary: dict[str, Any]) -> Any:
     for label, count in summary["labels"].items():
         bar = Bar(most or 1, 0, count, width=_BAR_WIDTH, color="cyan")
         table.add_row(
-            _printable(label),
+            printable(label),
             f"{count:,}",
             f"{count / summary['rows']:.1%}",
             *(f"{split['labels'][label]:,}" for split in splits.values()),
             "" if stdout.options.ascii_only else bar,
         )
     return table
-
-
-def _printable(text: str) -> str:
-    """Keep a file's control characters from reaching the terminal."""
-    return "".join(each if each.isprintable() else " " for each in text)

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from emoray.cli.reading import Encoding, Header, TextColumn, read_options
-from emoray.cli.run_options import Device, ModelPath
+from emoray.cli.run_options import Accuracy, Device, ModelPath, Revision
 from emoray.storage.job_paths import refuse_job_local
 
 
@@ -24,12 +24,19 @@ def predict(
         ),
     ] = None,
     as_json: Annotated[bool, Option("--json", help="Give a line of JSON for each text.")] = False,
-    explain: Annotated[bool, Option("--explain", help="Add each member's scores.")] = False,
+    accuracy: Accuracy = None,
+    top_k: Annotated[
+        int | None, Option(metavar="N", help="Give only the N highest scores.")
+    ] = None,
+    explain: Annotated[
+        bool, Option("--explain", help="Add the words that mattered, and each member's scores.")
+    ] = False,
     full: Annotated[bool, Option("--full", help="Ask every member about every text.")] = False,
     address: Annotated[
         str | None,
         Option(metavar="RAY_ADDRESS", help="Score on a Ray cluster. 'local' starts a private one."),
     ] = None,
+    revision: Revision = None,
     device: Device = None,
     text_column: TextColumn = None,
     header: Header = None,
@@ -37,11 +44,13 @@ def predict(
 ) -> None:
     """Predict labels for texts, for a file, or for what is piped in."""
     from emoray.cli.predicting import PredictCommand
-    from emoray.model.batch import Question
+    from emoray.model.question import Question
 
     reading = read_options(locals())
-    question = Question(explain, full)
-    command = PredictCommand(path, texts or [], source, reading, question, address, device)
+    question = Question(explain, full, accuracy, top_k)
+    command = PredictCommand(
+        path, revision, texts or [], source, reading, question, address, device
+    )
     if output is None:
         command.print(as_json)
     else:

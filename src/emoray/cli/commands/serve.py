@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from emoray.cli.run_options import Device, ModelPath
+from emoray.cli.run_options import Accuracy, Device, ModelPath, Revision
 from emoray.serving.limits import Limits
 
 
@@ -19,6 +19,8 @@ def serve(
     ] = "127.0.0.1",
     port: Annotated[int, Option(metavar="P", min=0, max=65535, help="0 takes a free one.")] = 8000,
     full: Annotated[bool, Option("--full", help="Ask every member about every text.")] = False,
+    accuracy: Accuracy = None,
+    revision: Revision = None,
     device: Device = None,
     allow_open: Annotated[bool, Option("--open", help="Serve other machines with no key.")] = False,
     allowed_hosts: Annotated[
@@ -36,14 +38,17 @@ def serve(
     from emoray.cli.ray_log import temporary_log
     from emoray.config.checking import checked
     from emoray.model.model import load
+    from emoray.model.question import Question
     from emoray.serving.listener import Listener
     from emoray.serving.settings import Settings
 
     listener = Listener(host, port).checked(allow_open)
-    model = load(path, device)
+    question, model = Question(full=full, accuracy=accuracy), load(path, device, revision=revision)
+    if warning := model.builder_for(full).warning(question.accuracy):
+        note(warning)
     limits = Limits(max_body_bytes, max_texts, max_characters, max_waiting_texts, timeout_seconds)
-    given = {"full": full, "allowed_hosts": allowed_hosts or [], "limits": limits}
-    settings = checked(Settings, {"model": str(model.folder), **given})
+    given = {"full": full, "accuracy": accuracy, "allowed_hosts": allowed_hosts or []}
+    settings = checked(Settings, {"model": str(model.folder), "limits": limits, **given})
 
     from emoray.serving.local import serve_locally
 

@@ -15,6 +15,9 @@ def train(
         float | None,
         Option(metavar="M", help="A budget for the whole command. More buys larger members."),
     ] = None,
+    no_labels: Annotated[
+        bool, Option("--no-labels", help="DATA is texts alone, although a column could be labels.")
+    ] = False,
     dry_run: DryRun = False,
 ) -> None:
     """Train an ensemble. Run the same command again to resume."""
@@ -23,7 +26,7 @@ def train(
     from emoray.pipelines.train import train_ensemble
     from emoray.runs.jobs import plan_jobs
 
-    request = ask(minutes=minutes)
+    request = ask(needs_labels=False, minutes=minutes, no_labels=no_labels)
     if dry_run:
         print_plan(request, plan_jobs(request.dataset, request.config))
     else:

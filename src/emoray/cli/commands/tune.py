@@ -57,8 +57,7 @@ def tune(
 
 
 def _print_winners(records: list[TrialRecord]) -> None:
-    from emoray.cli.output import stdout
-    from emoray.cli.results import print_table
+    from emoray.cli.output import print_table, stdout
     from emoray.evaluation.wording import METRIC_NAMES, percent
 
     rows, choices = [], []

@@ -4,8 +4,6 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import numpy as np
-
 from emoray.data.cells import is_number, key
 from emoray.data.columns.choosing import Columns, choose_columns
 from emoray.data.columns.matching import match_columns
@@ -15,11 +13,12 @@ from emoray.data.conventions import Conventions
 from emoray.data.dataset import SPLIT_NAMES, Split
 from emoray.data.formats.table import Table
 from emoray.data.labelled.examples import Examples, label_reader, read_examples
+from emoray.data.labelled.further import columns_of, with_labels_of
 from emoray.data.labelled.sheet import Sheet, load_sheet
 from emoray.data.labels.naming import Naming, read_naming
 from emoray.data.labels.scheme import Scheme
 from emoray.data.options import ReadOptions
-from emoray.data.sources import Source, open_source
+from emoray.data.sources import Source, open_source, several
 from emoray.data.wording import listed, quoted
 from emoray.errors import UserError
 from emoray.storage.location import locate_input
@@ -47,8 +46,7 @@ class Corpus:
         )
 
     def add(self, name: str, parts: list[Examples]) -> None:
-        texts = [text for part in parts for text in part.split.texts]
-        self.splits[name] = Split(texts, np.concatenate([part.split.targets for part in parts]))
+        self.splits[name] = Split.joined([part.split for part in parts])
         for part in parts:
             self.notes.extend(note for note in part.notes if note not in self.notes)
             self.skipped.extend(part.skipped)
@@ -57,7 +55,8 @@ class Corpus:
 def read_corpus(
     source: Any, options: ReadOptions, *, validation: Any = None, test: Any = None
 ) -> Corpus:
-    opened = open_source(source, options)
+    """Of several sources, the later ones add rows to the first one's training split."""
+    opened, *others = (open_source(each, options) for each in several(source))
     sheets = _sheets_by_split(opened, {"validation": validation, "test": test}, options)
 
     # Labels come from the training split alone, so that the others cannot change the model.
@@ -65,9 +64,18 @@ def read_corpus(
     table, columns = first[0].table, choose_columns(require_rows(first[0]), options)
     shards = [(sheet, match_columns(sheet, table, columns, options, ())) for sheet in first]
     reader = label_reader(shards, columns.labels)
-    scheme, notes = reader.scheme(TASKS.get(options.task or ""), find_naming(opened, options))
+    naming = find_naming(opened, options)
+    scheme, notes = reader.scheme(TASKS.get(options.task or ""), naming)
     if scheme.task is MULTI_LABEL:
         scheme = replace(scheme, blank_means_none=reader.blank_means_none())
+    if naming:
+        scheme = replace(scheme, descriptions=naming.descriptions_of(scheme.labels))
+    further = []
+    for sheet in (sheet for other in others for sheet in _training_sheets(other, notes)):
+        own = columns_of(require_rows(sheet), columns, options)
+        scheme, new_labels = with_labels_of(sheet, own, scheme, naming, options)
+        notes += [f"From {sheet.table.name}: {own.describe(sheet.table)}", *new_labels]
+        further.append((sheet, own))
 
     def read(sheet: Sheet, split: str) -> Examples:
         own = match_columns(sheet, table, columns, options, scheme.positions())
@@ -86,7 +94,10 @@ def read_corpus(
 
     corpus = Corpus(scheme, columns, table.has_header, notes=[columns.describe(table), *notes])
     for split, parts in sheets.items():
-        corpus.add(split, [read(sheet, split) for sheet in parts])
+        examples = [read(sheet, split) for sheet in parts]
+        for sheet, own in further if split == first_split else ():
+            examples.append(read_examples(sheet, own, own.labels, scheme, held_out=False))
+        corpus.add(split, examples)
         if len(columns.labels) > 1:
             corpus.notes.extend(_extra_flags(parts[0], table))
     return corpus
@@ -108,6 +119,14 @@ def _sheets_by_split(
             loaded = load_sheets(open_source(other, options).tables(split))
             sheets[split] = by_split_column(loaded, split).get(split, loaded)
     return {split: sheets[split] for split in SPLIT_NAMES if split in sheets}
+
+
+def _training_sheets(source: Source, notes: list[str]) -> list[Sheet]:
+    """Rows that a further source holds out must not be learnt from."""
+    divided = by_split_column(load_sheets(source.tables("train")), *SPLIT_NAMES)
+    if len(source.splits) > 1 or list(divided) != ["train"]:
+        notes.append(f"Only the training split of {source.name} is used, as it is not the first.")
+    return divided.get("train", [])
 
 
 def _extra_flags(sheet: Sheet, first: Table) -> list[str]:

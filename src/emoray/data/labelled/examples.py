@@ -1,7 +1,7 @@
 """One table's usable rows, and an account of the others."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress, repeat
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 from emoray.blank import is_blank
 from emoray.data.cells import is_gap, is_number, is_whole_number, key
 from emoray.data.columns.choosing import Columns
-from emoray.data.dataset import Split
+from emoray.data.dataset import ORIGIN, Split
 from emoray.data.labelled.sheet import Cell, Sheet
 from emoray.data.labels.column import LabelColumn
 from emoray.data.labels.flags import FlagColumns
@@ -70,7 +70,7 @@ def read_examples(
     if not targets or targets.unlabelled or _is_placeholder(targets, optional):
         if not optional:
             raise UserError(f"{name} has no labels.")
-        nothing = Split([], np.zeros((0, len(scheme.labels)), bool))
+        nothing = Split([], np.zeros((0, len(scheme.labels)), bool), np.zeros(0, ORIGIN))
         return Examples(nothing, [f"{name} has no labels, so there will be no test scores."], [])
 
     texts: list[Any] = list(compress(sheet.columns[columns.text], has_text.tolist()))
@@ -102,7 +102,9 @@ def read_examples(
         if scheme.task is SINGLE_LABEL:
             skip("a label that training never saw", targets.has_unknown)
     notes += sheet.skip_notes()
-    split = Split(list(compress(texts, keep.tolist())), targets.flags[keep])
+    origins = np.zeros(keep.sum(), ORIGIN)
+    origins["file"], origins["line"] = name, lines[keep]
+    split = Split(list(compress(texts, keep.tolist())), targets.flags[keep], origins)
     ids = _ids(sheet)
     kept_ids = list(compress(compress(ids or repeat(None), has_text.tolist()), keep.tolist()))
     joined = _joined_rows(split, kept_ids) if ids or scheme.task is MULTI_LABEL else None
@@ -129,7 +131,7 @@ def _joined_rows(split: Split, ids: Sequence[Cell]) -> Split | None:
     targets[groups[rows], labels] = True
     if (targets.sum(axis=1) > 1).mean() < _LEAST_JOINED_SHARE:
         return None
-    return Split([text for _, text in distinct], targets)
+    return replace(split.take(np.unique(groups, return_index=True)[1]), targets=targets)
 
 
 def _ids(sheet: Sheet) -> list[Cell]:

@@ -54,7 +54,7 @@ def load_labelled(
     known = scheme.positions()
     shards = [(s, match_columns(s, first.table, columns, options, known)) for s in sheets]
     if naming := find_naming(opened, options):
-        reader = label_reader(shards, columns.labels)
+        reader, naming = label_reader(shards, columns.labels), naming.as_used_in(labels)
         scheme = _with_ids(scheme, naming, reader)
     if len(columns.labels) > 1:
         _require_flag_columns(first, columns.labels, scheme)

@@ -3,18 +3,23 @@
 from typing import Any
 
 from emoray.data.dataset import SPLIT_NAMES, Dataset
+from emoray.data.labelled.absence import surely_has_no_labels
 from emoray.data.labelled.checks import (
     label_notes,
     overlap_notes,
     refuse_too_few,
     refuse_untrainable,
 )
-from emoray.data.labelled.corpus import read_corpus
+from emoray.data.labelled.corpus import Corpus, read_corpus
+from emoray.data.labelled.plain_texts import load_plain_texts
+from emoray.data.labels.naming import Naming, read_naming
 from emoray.data.options import ReadOptions
 from emoray.data.repeats import find_repeats
+from emoray.data.sources import fetched, open_source, several
 from emoray.data.splits import stable_split
 from emoray.data.wording import counted, listed
 from emoray.errors import UserError
+from emoray.storage.location import locate_input
 
 HELD_OUT_SHARE = 0.15
 _DEFAULTS = ReadOptions()
@@ -37,7 +42,13 @@ def load_dataset(
         if validation is not None or test is not None:
             raise UserError("A Dataset has its splits already. Give no validation or test data.")
         return source
-    corpus = read_corpus(source, options, validation=validation, test=test)
+    if not isinstance(corpus := source, Corpus):
+        sources = list(map(fetched, several(source)))
+        naming = read_naming(locate_input(options.label_names)) if options.label_names else None
+        plain = _without_labels(sources, options, naming)
+        if naming and len(plain) == len(sources):
+            return load_plain_texts(sources, naming, options, validation, test)
+        corpus = _read_labelled(sources, plain, options, validation=validation, test=test)
     scheme, splits = corpus.scheme, dict(corpus.splits)
     if "train" not in splits:
         raise UserError(
@@ -58,5 +69,38 @@ def load_dataset(
     ordered = {name: splits[name] for name in SPLIT_NAMES}
     notes += label_notes(scheme, ordered)
     return Dataset(
-        scheme.task, scheme.labels, **ordered, notes=notes, conventions=corpus.conventions()
+        scheme.task,
+        scheme.labels,
+        **ordered,
+        notes=notes,
+        conventions=corpus.conventions(),
+        descriptions=scheme.descriptions,
     )
+
+
+def _without_labels(sources: list[Any], options: ReadOptions, naming: Naming | None) -> list[int]:
+    """Which of the sources are texts alone. Only with a file of names can one be."""
+    if options.no_labels and (options.label_columns or not naming):
+        raise UserError("--no-labels needs --label-names FILE, and no --label-column.")
+    if not naming or (options.label_columns and len(sources) == 1):
+        return []
+    numbers = range(len(sources))
+    if options.no_labels:
+        return list(numbers)
+    return [at for at in numbers if surely_has_no_labels(sources[at], options, naming)]
+
+
+def _read_labelled(
+    sources: list[Any], plain: list[int], options: ReadOptions, **splits: Any
+) -> Corpus:
+    try:
+        corpus = read_corpus(
+            [s for at, s in enumerate(sources) if at not in plain], options, **splits
+        )
+    except UserError as error:
+        if not options.label_names or options.label_columns or "label" not in str(error):
+            raise
+        raise UserError(f"{error} If the data has no labels, add --no-labels.") from None
+    names = (open_source(sources[at], options, labelled=False).name for at in plain)
+    corpus.notes.extend(f"{name} has no labels, so it is left out." for name in names)
+    return corpus

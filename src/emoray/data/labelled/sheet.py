@@ -7,6 +7,7 @@ from typing import Any
 
 from emoray.data.cells import as_text, flag, key
 from emoray.data.formats.table import Table
+from emoray.data.labels.scheme import NO_LABEL
 from emoray.data.wording import counted, listed
 from emoray.errors import UserError
 
@@ -47,6 +48,8 @@ class Sheet:
     def stop_if_many_skipped(self, used: int) -> None:
         skipped = sum(map(len, self.skipped.values()))
         many = skipped > used or skipped > max(_FEW_ROWS, _SMALL_SHARE * (skipped + used))
+        if self.table.tool and not used and list(self.skipped) == [NO_LABEL]:
+            raise UserError(f"No row of {self.table.name} has a label yet. Fill some in first.")
         if many and not (self.table.tool and used):
             raise UserError(
                 f"{skipped:,} of the {counted(skipped + used, 'row')} in {self.table.name} cannot "

@@ -27,12 +27,15 @@ class LabelColumn:
         self._class_names = class_names
 
     def scheme(self, task: Task | None, naming: Naming | None) -> tuple[Scheme, list[str]]:
+        if naming:
+            naming = naming.as_used_in(cell for cell in self._distinct if isinstance(cell, str))
         items = self._items(task, {key(name) for name in naming.names} if naming else set())
         spellings: dict[str, Counter[str]] = defaultdict(Counter)
         for cell, count in zip(self._distinct, np.bincount(self._rows).tolist(), strict=True):
             for item in items.get(cell, ()):
                 spellings[key(item)][item] += count
-        if not self._class_names:
+        are_named = naming and spellings.keys() <= set(map(key, naming.names))
+        if not self._class_names and not are_named:
             self._refuse_non_labels(spellings)
         notes = []
         if task is None:

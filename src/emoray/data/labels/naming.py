@@ -1,8 +1,9 @@
 """The names of label ids, from a file that lists them."""
 
+import csv
 import re
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from emoray.data.cells import as_text, is_whole_number, key
@@ -15,6 +16,8 @@ from emoray.storage.location import Location
 
 _ID_FIRST = re.compile(r"(?P<id>-?\d+)(\s*[\t,;:=]\s*|\.?\s+)(?P<name>\S.*)")
 _ID_LAST = re.compile(r"(?P<name>.*?\S)\s*[\t,;:=]\s*(?P<id>-?\d+)")
+_BEFORE_A_DESCRIPTION = "\t", ": ", "：", " - ", " – ", " — ", " = ", ";", ","
+_HEADINGS = "description", "descriptions", "definition", "meaning"
 
 
 @dataclass(frozen=True)
@@ -25,10 +28,31 @@ class Naming:
     """Each name's id, if the origin states them."""
     guessed: bool = False
     """Whether the file was only found beside the data."""
+    descriptions: dict[str, str] = field(default_factory=dict)
+    undivided: list[str] = field(default_factory=list)
+    """The names with their descriptions, as they were written."""
 
     def __post_init__(self) -> None:
-        if not self.names or len({key(name) for name in self.names} - {""}) < len(self.names):
+        if not any(map(key, self.names)):
+            raise UserError(
+                f"{self.origin} names no label. It must list label names, one on each line."
+            )
+        if len({key(name) for name in self.names} - {""}) < len(self.names):
             raise UserError(f"{self.origin} must list label names, each once, one on each line.")
+
+    def as_used_in(self, cells: Iterable[str]) -> Naming:
+        """`Billing: late fee` is one name, and no description, if the data has it whole."""
+        if (
+            set(map(key, self.undivided))
+            .difference(map(key, self.names))
+            .isdisjoint(map(key, cells))
+        ):
+            return self
+        return replace(self, names=self.undivided, descriptions={})
+
+    def descriptions_of(self, labels: list[str]) -> dict[str, str]:
+        by_key = {key(name): text for name, text in self.descriptions.items()}
+        return {label: by_key[key(label)] for label in labels if key(label) in by_key}
 
     def by_id(self, used: Collection[str]) -> dict[str, str]:
         """Map ids to names, given the ids that the data uses."""
@@ -69,7 +93,35 @@ def read_naming(location: Location, *, guessed: bool = False) -> Naming:
     else:
         with open_text(location, encoding) as text:
             names, ids = _from_lines([line.strip() for line in text if line.strip()])
-    return Naming(location.name, names, ids, guessed)
+    pairs = _described(names, is_csv=location.suffix == ".csv")
+    if ids is None and pairs and key(pairs[0][1]) in _HEADINGS:
+        names, pairs = names[1:], pairs[1:]
+    if not pairs:
+        return Naming(location.name, names, ids, guessed)
+    descriptions = {name: description for name, description in pairs if description}
+    return Naming(location.name, [name for name, _ in pairs], ids, guessed, descriptions, names)
+
+
+def _described(lines: list[str], is_csv: bool) -> list[tuple[str, str]]:
+    """Each line as a name and any description, or nothing if the lines are only names."""
+    for mark in _BEFORE_A_DESCRIPTION:
+        if mark in ",;":
+            parts = [(row[0], mark.join(row[1:])) for row in _cells(lines, mark)]
+        else:
+            parts = [line.partition(mark)[::2] for line in lines]
+        pairs = [(name.strip(), description.strip()) for name, description in parts]
+        words = [len(description.split()) for _, description in pairs if description]
+        # Names such as `Hate, violence` have a comma too.
+        is_a_table = mark == "\t" or (mark in ",;" and (is_csv or len(words) == len(lines)))
+        has_sentences = mark not in ",;" and (mark == "：" or max(words, default=0) > 1)
+        are_distinct = len(dict(pairs)) == len(pairs)
+        if any(mark in line for line in lines) and are_distinct and (is_a_table or has_sentences):
+            return pairs
+    return []
+
+
+def _cells(lines: list[str], mark: str) -> list[list[str]]:
+    return [next(csv.reader([line], delimiter=mark), [""]) for line in lines]
 
 
 def _from_json(document: Any) -> tuple[list[str], list[str] | None]:
@@ -82,6 +134,8 @@ def _from_json(document: Any) -> tuple[list[str], list[str] | None]:
         for ordered in (pairs, [(right, left) for left, right in pairs]):
             if all(is_whole_number(number) for number, _ in ordered):
                 return _by_number(ordered)
+        if all(isinstance(description, str | None) for description in document.values()):
+            return [f"{name}\t{description}" for name, description in pairs], None
     return [], None
 
 

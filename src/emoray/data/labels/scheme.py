@@ -21,6 +21,7 @@ class Scheme:
     """The label that each id in the data stands for."""
     blank_means_none: bool = False
     """Whether a row left blank is an example of no label, rather than one not yet labelled."""
+    descriptions: dict[str, str] = field(default_factory=dict)
 
     def positions(self, *, by_id: bool = True) -> dict[str, int]:
         """Each label's place in the order, by the key of its name or id."""

@@ -54,6 +54,12 @@ def escaped_cell(value: Any) -> str:
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
+def unescaped(cell: Any) -> Any:
+    """Undo `escaped_cell`'s guard, in a file of ours that comes back."""
+    is_guarded = isinstance(cell, str) and cell.startswith("'") and _FORMULA.match(cell, 1)
+    return cell[1:] if is_guarded else cell
+
+
 def spell(value: Any) -> str:
     if isinstance(value, list) and all(isinstance(each, str | int) for each in value):
         return ", ".join(map(spell, value))

@@ -1,5 +1,6 @@
 """Writing tables as CSV, TSV, JSON Lines or Parquet, whole or not at all."""
 
+import io
 import os
 import secrets
 import shutil
@@ -18,6 +19,7 @@ from pyarrow import fs
 from emoray.data.output import spelling
 from emoray.errors import UserError
 from emoray.storage import objects
+from emoray.storage.job_paths import refuse_job_local
 from emoray.storage.location import Location, blaming, locate
 
 _ROW_GROUP_BYTES = 2**23
@@ -30,14 +32,18 @@ class TableWriter(Protocol):
 
 
 class _Delimited:
+    marks_encoding = False
+    """Without a byte-order mark, Excel takes UTF-8 for a legacy encoding."""
+
     def __init__(self, separator: str, file: IO[bytes]) -> None:
         self._separator, self._file = separator, file
 
     def write(self, table: pa.Table) -> None:
         header = [] if self._file.tell() else [map(spelling.escaped_cell, table.column_names)]
         rows = [*header, *zip(*map(spelling.escaped_cells, table.columns), strict=True)]
-        lines = (self._separator.join(row) or '""' for row in rows)
-        self._file.write("".join(f"{line}\n" for line in lines).encode())
+        content = "".join(f"{self._separator.join(row) or '""'}\n" for row in rows)
+        is_marked = self.marks_encoding and header and not content.isascii()
+        self._file.write(content.encode("utf-8-sig" if is_marked else "utf-8"))
 
     def close(self) -> None:
         self._file.flush()
@@ -106,6 +112,30 @@ def table_writer(path: str | Path) -> Iterator[TableWriter]:
     stage = _renamed if isinstance(location.filesystem, fs.LocalFileSystem) else _uploaded
     with stage(location) as file, closing(_WRITERS[suffix](file)) as writer:
         yield writer
+
+
+@contextmanager
+def sheet_writer(path: str | None) -> Iterator[Callable[[pa.Table], None]]:
+    """For one table that a person will edit: a new file or, with no `path`, CSV to print."""
+    if path is None:
+        yield _print_csv
+        return
+    refuse_job_local(path, "--output")
+    if (location := locate(path)).kind == fs.FileType.File:
+        raise UserError(f"{location.name} exists, and may hold your work. Choose another --output.")
+    with table_writer(path) as writer:
+
+        def write(table: pa.Table) -> None:
+            if isinstance(writer, _Delimited):
+                writer.marks_encoding = True
+            writer.write(table)
+
+        yield write
+
+
+def _print_csv(table: pa.Table) -> None:
+    _Delimited(",", content := io.BytesIO()).write(table)
+    sys.stdout.buffer.write(content.getvalue())
 
 
 def _staging_path(location: Location) -> str:

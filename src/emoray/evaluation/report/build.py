@@ -32,14 +32,18 @@ from emoray.evaluation.report.sections.ranking import (
     rank,
     student_row,
 )
+from emoray.evaluation.report.sections.review import Review, review_of
 from emoray.evaluation.report.sections.speed import CascadeScorer, CascadeSummary, Student
 from emoray.evaluation.report.sections.subsets import SubsetRow, subset_table
 from emoray.tasks import Floats
+from emoray.trust.confidence import Confidence
 
 
 class BaseReport(Record):
     """What can be reported without an ensemble. Scores run from 0 to 1."""
 
+    run: str = ""
+    """The name of its folder."""
     headline: str
     verdict: str
     """Paragraphs, with a blank line between them."""
@@ -47,7 +51,8 @@ class BaseReport(Record):
     labels: list[str]
     metric: Metric
     split: str
-    """The one that was scored: "test" or, with no test texts, "validation" or "out-of-fold"."""
+    """The one that was scored: "test" or, with no test texts, "validation" or "out-of-fold".
+    With no labels at all it is "none"."""
     rows: int
     baselines: list[BaselineRow]
     trials: list[TrialRecord]
@@ -72,6 +77,7 @@ class Report(BaseReport):
     confusion: Confusion
     calibration_error: float
     reliability: list[scoring.ReliabilityBin]
+    review: Review
     jury: Jury | None
     members: list[MemberRecord]
     mistakes: list[Mistake]
@@ -86,6 +92,7 @@ def build_report(
     *,
     metric: Metric,
     seed: int,
+    confidence: Confidence,
     cascade: FittedCascade | None = None,
     student: Student | None = None,
     all_subsets: bool = False,
@@ -118,6 +125,7 @@ def build_report(
         ranking = [chosen, *(full if row.chosen else row for row in ranking)]
     best_member = evaluator.best_members()[0]
     bins = scoring.reliability(dataset.task, split.targets, probabilities)
+    right = (choice.ensemble.decide(probabilities) == split.targets).all(axis=1)
     rivals = [row for row in ranking if row.chosen or (row is not full and row.kind != "student")]
     findings = verdict.about_ensemble(rivals, chosen, best_member, metric, _scored_texts(dataset))
     findings += verdict.about_cascade(summary, full, metric) if summary else []
@@ -146,6 +154,7 @@ def build_report(
         confusion=confusion(dataset.labels, split.targets, scored.decisions),
         calibration_error=scoring.calibration_error(bins),
         reliability=bins,
+        review=review_of(confidence, confidence.of(choice.ensemble, probabilities), right),
         jury=examine_jury(evaluator, combination),
         members=[_finite(member) for member in members],
         mistakes=confident_mistakes(dataset.labels, split, probabilities, scored.decisions),

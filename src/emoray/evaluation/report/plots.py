@@ -1,6 +1,7 @@
 """The report's plots, as SVG to put inside the page. The browser draws their text."""
 
 import io
+import re
 import warnings
 from collections.abc import Callable, Sequence
 from functools import wraps
@@ -16,12 +17,21 @@ from emoray.evaluation.metrics import Metric
 from emoray.evaluation.records import MemberRecord, TrialRecord
 from emoray.evaluation.report.sections.outlook import LearningPoint
 from emoray.evaluation.report.sections.ranking import RankingRow
+from emoray.evaluation.report.sections.review import Coverage
 from emoray.evaluation.report.sections.speed import CascadeSummary
 from emoray.evaluation.scoring import ReliabilityBin
 from emoray.evaluation.wording import METRIC_NAMES
 
-INK, GREY, BLUE, GREEN = "#1c2430", "#9aa3af", "#2f62c9", "#12805c"
-_SERIES = [BLUE, "#d9730d", GREEN, "#b83280", "#6b4fc8", "#0e93a8"]
+INK, GREY, BLUE, GREEN, _GRID = "#1c2430", "#8791a0", "#2f62c9", "#12805c", "#eceef2"
+# The page gives these a value for each theme. The other colours read well in both.
+_THEMED = {
+    INK: "var(--ink)",
+    BLUE: "rgb(var(--blue))",
+    GREEN: "rgb(var(--green))",
+    _GRID: "var(--line)",
+    "#ffffff": "var(--card)",
+}
+_SERIES = [BLUE, "#d9730d", GREEN, "#d6549f", "#8f74e8", "#0e93a8"]
 _DASHES = ["-", "--", ":"]
 _WIDE, _LONGEST_NAME = 10.0, 36
 _STYLE: dict[Any, Any] = {
@@ -36,7 +46,7 @@ _STYLE: dict[Any, Any] = {
     "axes.spines.right": False,
     "axes.grid": True,
     "axes.axisbelow": True,
-    "grid.color": "#eceef2",
+    "grid.color": _GRID,
     "xtick.color": GREY,
     "ytick.color": GREY,
     "xtick.labelcolor": INK,
@@ -58,11 +68,20 @@ def svg[**Arguments](draw: Callable[Arguments, Figure]) -> Callable[Arguments, M
             matplotlib.rcdefaults()
             matplotlib.rcParams.update(_STYLE)
             warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
-            draw(*args, **kwargs).savefig(output, format="svg", metadata=_NO_METADATA)
-        document = output.getvalue()
-        return Markup(document[document.index("<svg") :])
+            figure = draw(*args, **kwargs)
+            figure.savefig(output, format="svg", metadata=_NO_METADATA)
+        inside = re.sub(
+            r'style="[^"<>]*"(?=[^<>]*>)', _themed, output.getvalue().partition("<svg")[2]
+        )
+        names = (name for axes in figure.axes for name in (axes.get_ylabel(), axes.get_xlabel()))
+        about = f"A plot of {' against '.join(dict.fromkeys(filter(None, names)))}"
+        return Markup('<svg role="img" aria-label="{}"').format(about) + Markup(inside)
 
     return drawn
+
+
+def _themed(style: re.Match[str]) -> str:
+    return re.sub("#[0-9a-f]{6}", lambda colour: _THEMED.get(colour[0], colour[0]), style[0])
 
 
 @svg
@@ -152,6 +171,16 @@ def reliability(bins: Sequence[ReliabilityBin]) -> Figure:
     sizes = [22 + 200 * (part.count / fullest) ** 0.5 for part in bins]
     axes.scatter(given, observed, sizes, color=BLUE, edgecolors="white", zorder=3)
     axes.set(xlabel="Probability given", ylabel="Share that was right")
+    return figure
+
+
+@svg
+def accuracy_against_share(curve: Sequence[Coverage]) -> Figure:
+    figure = Figure((5.0, 3.2))
+    axes = figure.subplots()
+    shares, accuracies = [100 * p.answered for p in curve], [100 * (p.accuracy or 0) for p in curve]
+    axes.plot(shares, accuracies, color=BLUE, linewidth=2)
+    axes.set(xlabel="Texts answered, surest first (%)", ylabel="Answers that are right (%)")
     return figure
 
 

@@ -17,6 +17,7 @@ from emoray.evaluation.metrics import METRICS
 from emoray.evaluation.records import TrialRecord
 from emoray.evaluation.report import plots
 from emoray.evaluation.report.build import BaseReport, Report
+from emoray.evaluation.report.overview import overview
 from emoray.evaluation.wording import METRIC_NAMES
 
 
@@ -29,18 +30,21 @@ class Section(NamedTuple):
 
 
 SECTIONS = (
-    Section("ranking", "Ranking", needs="ranking"),
+    Section("guesses", "Guesses", needs="guesses"),
+    Section("labels", "Labels", needs="per_label"),
+    Section("mistakes", "Mistakes", needs="mistakes"),
+    Section("review", "Review", needs="review"),
     Section("outlook", "Outlook", needs="outlook"),
+    Section("calibration", "Calibration", needs="reliability"),
+    Section("data", "Data", needs="data"),
+    Section("findings", "Findings", needs="chosen"),
+    Section("ranking", "Ranking", needs="ranking"),
     Section("speed", "Speed", needs="ranking"),
     Section("baselines", "Language models", needs="baselines"),
     Section("subsets", "Subsets", needs="subsets"),
-    Section("labels", "Labels", needs="per_label"),
-    Section("calibration", "Calibration", needs="reliability"),
     Section("jury", "Jury", needs="jury"),
     Section("training", "Training", needs="members"),
     Section("tuning", "Tuning", needs="trials"),
-    Section("mistakes", "Mistakes", needs="mistakes"),
-    Section("data", "Data", needs="data"),
 )
 
 _FILTERS = {"counted": counted, "listed": listed} | dict(getmembers(wording, isfunction))
@@ -54,7 +58,11 @@ def render_page(report: BaseReport) -> str:
         _environment(autoescape=True)
         .get_template("page.html")
         .render(
-            report=report, sections=sections, plots=plots, metric_name=METRIC_NAMES[report.metric]
+            report=report,
+            overview=overview(report) if isinstance(report, Report) else None,
+            sections=sections,
+            plots=plots,
+            metric_name=METRIC_NAMES[report.metric],
         )
     )
 
@@ -86,9 +94,11 @@ def _environment(**escaping: Any) -> Environment:
     return templates
 
 
-def render_card(report: Report) -> str:
-    students = [row.name for row in report.ranking if row.kind == "student"]
-    members = [m for m in report.members if m.name in (*report.chosen.members, *students)]
+def render_card(report: BaseReport) -> str:
+    students, members = [], []
+    if isinstance(report, Report):
+        students = [row.name for row in report.ranking if row.kind == "student"]
+        members = [m for m in report.members if m.name in (*report.chosen.members, *students)]
     header = {
         "library_name": "emoray",
         "pipeline_tag": "text-classification",

@@ -42,7 +42,7 @@ def about_ensemble(
         model = f"The ensemble of {listed(chosen.members)}, combined by {chosen.combiner},"
     if in_cascade:
         model += " behind its cascade,"
-    sentences = [f"{model} scores {_score(chosen.scores[metric], metric)} on {scored}."]
+    sentences = [f"{model} scores {with_interval(chosen.scores[metric], metric)} on {scored}."]
     if test := chosen.against_best_member:
         rival = f"{best_member}, the best member on validation data"
         sentences.append(f"That is {_gap(test, rival)}.")
@@ -123,7 +123,7 @@ def about_baselines(baselines: Sequence[BaselineRow], metric: Metric, scored: st
         result = best.methods[best.best_method]
         sentences.append(
             f"The best baseline on validation data, {_title(best)}, scores"
-            f" {_score(result.scores[metric], metric)} on {scored}."
+            f" {with_interval(result.scores[metric], metric)} on {scored}."
         )
         if result.against_chosen:
             sentences.append(f"That is {_gap(result.against_chosen, 'the model that ships')}.")
@@ -190,7 +190,7 @@ def _title(row: BaselineRow) -> str:
     return f"{row.name} ({METHOD_NAMES[row.best_method]})" if row.best_method else row.name
 
 
-def _score(score: Interval, metric: Metric) -> str:
+def with_interval(score: Interval, metric: Metric) -> str:
     return (
         f"{percent(score.value)} {METRIC_NAMES[metric]}"
         f" (95% interval {percent(score.low)} to {percent(score.high)})"

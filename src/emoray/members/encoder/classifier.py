@@ -10,10 +10,11 @@ import torch
 from safetensors.torch import save_file, save_model
 from torch import nn
 
+from emoray.member_kinds import Reading
 from emoray.members.encoder.architectures import architecture_of
 from emoray.members.encoder.mean_pooling import HEAD, stock_weights
 from emoray.members.encoder.prefix import with_prefix
-from emoray.members.encoder.unpadded import UnpaddedNetwork, fastest_network, text_features
+from emoray.members.encoder.unpadded import UnpaddedNetwork, fastest_network, logits_and_features
 from emoray.networks.base_model import MEAN_POOLED
 from emoray.networks.neural import NeuralMember, pick_device
 from emoray.networks.tokenizer import Tokenizer
@@ -46,11 +47,17 @@ class EncoderClassifier:
 
     def embed(self, texts: Sequence[str]) -> Floats:
         """What the probe reads, as [text, feature]. A long text has the mean of its windows'."""
-        architecture = self.network.architecture
-        weights = frozen(self.model.state_dict(), architecture.norm_epsilon)
-        network = partial(text_features, architecture, weights)
-        member = NeuralMember(network, self.tokenizer, self._device, "mean", self._rough)
-        return member.logits(texts)
+        return self.read(texts).features
+
+    def read(self, texts: Sequence[str]) -> Reading:
+        """As the member would, if it were saved now."""
+        network, labels = self.network.eval(), None
+        if isinstance(network, UnpaddedNetwork):
+            architecture, labels = network.architecture, self.model.config.num_labels
+            weights = frozen(self.model.state_dict(), architecture.norm_epsilon)
+            network = partial(logits_and_features, architecture, weights)
+        member = NeuralMember(network, self.tokenizer, self._device, POOLING, self._rough, labels)
+        return member.read(texts)
 
     def set_head(self, head: Head) -> None:
         values = {"weight": head.weights.T, "bias": head.bias}

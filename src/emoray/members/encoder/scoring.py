@@ -8,7 +8,7 @@ from safetensors.torch import load_file
 
 from emoray.members.encoder.architectures import architecture_of
 from emoray.members.encoder.mean_pooling import own_weights
-from emoray.members.encoder.unpadded import unpadded_logits
+from emoray.members.encoder.unpadded import logits_and_features
 from emoray.networks.loading import open_pretrained
 from emoray.networks.neural import NeuralMember, pick_device
 from emoray.networks.stock import SortedNetwork
@@ -27,5 +27,7 @@ def load(folder: Path, device_name: str | None) -> NeuralMember:
     tensors = load_file(folder / "model.safetensors", device=str(device))
     if architecture.mean_pooled:
         tensors = own_weights(architecture, tensors)
-    network = partial(unpadded_logits, architecture, frozen(tensors, architecture.norm_epsilon))
-    return NeuralMember(network, tokenizer, device, pooling)
+    weights = frozen(tensors, architecture.norm_epsilon)
+    network = partial(logits_and_features, architecture, weights)
+    labels = len(weights.matrix(architecture.head_output))
+    return NeuralMember(network, tokenizer, device, pooling, labels=labels)

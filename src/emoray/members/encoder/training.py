@@ -17,7 +17,7 @@ from emoray.training.cross_validation import FoldWorker, folds_of
 from emoray.training.engine import TorchEngine
 from emoray.training.job import Job
 from emoray.training.loop import SHORTEST_SECONDS_BETWEEN_CHECKPOINTS, Loop
-from emoray.training.probe import ROWS_FOR_A_FIRST_HEAD, Head, Probe, label_phrases, sample_rows
+from emoray.training.probe import ROWS_FOR_A_FIRST_HEAD, Head, Probe, sample_rows
 from emoray.training.result import Fitted
 from emoray.training.worker import Worker
 
@@ -37,7 +37,7 @@ def fit(job: Job, folder: Path, worker: Worker) -> Fitted:
 def _fit_once(job: Job, encoder: EncoderClassifier, worker: Worker) -> Fitted:
     if encoder.has_probe and not worker.resume_from:
         sample = replace(job, train=job.train.take(sample_rows(job, ROWS_FOR_A_FIRST_HEAD)))
-        features, names = map(encoder.embed, (sample.train.texts, label_phrases(job.labels)))
+        features, names = map(encoder.embed, (sample.train.texts, job.label_phrases))
         encoder.set_head(_first_head(sample, features, names))
     history = _loop(job, encoder, worker).run()
     return Fitted(*_sizes(encoder), history.seconds, history.step, history.curve)
@@ -46,6 +46,7 @@ def _fit_once(job: Job, encoder: EncoderClassifier, worker: Worker) -> Fitted:
 @dataclass
 class _FoldsDone:
     logits: Tensor
+    features: Tensor
     mean_weights: dict[str, Tensor]
     curve: list[dict[str, Any]] = field(default_factory=list)
     count: int = 0
@@ -60,12 +61,12 @@ def _fit_folds(job: Job, encoder: EncoderClassifier, worker: Worker) -> Fitted:
     """
     trained = {name: w for name, w in encoder.network.named_parameters() if w.requires_grad}
     first = {name: weight.detach().clone() for name, weight in trained.items()}
-    done = _FoldsDone(torch.zeros(job.train.targets.shape), {})
+    done = _FoldsDone(torch.zeros(job.train.targets.shape), torch.zeros(0), {})
     if worker.resume_from:
         done = _FoldsDone(**torch.load(worker.resume_from / _FOLDS_FILE, weights_only=True))
     started, saved_at, folds = time.monotonic() - done.seconds, done.seconds, job.member.cv_folds
     if encoder.has_probe:
-        features, names = map(encoder.embed, (job.train.texts, label_phrases(job.labels)))
+        features, names = map(encoder.embed, (job.train.texts, job.label_phrases))
 
     for left_out, fold in list(folds_of(job))[done.count :]:
         encoder.network.load_state_dict(first, strict=False)
@@ -73,7 +74,10 @@ def _fit_folds(job: Job, encoder: EncoderClassifier, worker: Worker) -> Fitted:
             encoder.set_head(_first_head(fold, features[~left_out], names))
         loop = _loop(fold, encoder, FoldWorker.of(worker, done.count, folds))
         history = loop.run()
-        done.logits[left_out] = loop.logits(encoder.tokenizer.windows(fold.validation.texts)).cpu()
+        logits, unseen = map(torch.tensor, encoder.read(fold.validation.texts))
+        if not done.count:
+            done.features = torch.zeros(len(job.train), unseen.shape[1])
+        done.logits[left_out], done.features[left_out] = logits, unseen
         for name, weight in trained.items():
             done.mean_weights[name] = done.mean_weights.get(name, 0) + weight.detach().cpu() / folds
         done.curve = done.curve or [point.model_dump() for point in history.curve]
@@ -89,8 +93,9 @@ def _fit_folds(job: Job, encoder: EncoderClassifier, worker: Worker) -> Fitted:
         if HEAD not in name:
             weight += (weight - first[name].cpu()) / (folds - 1)
     encoder.network.load_state_dict(done.mean_weights, strict=False)
-    curve, logits = [CurvePoint(**point) for point in done.curve], done.logits.numpy()
-    return Fitted(*_sizes(encoder), done.seconds, done.steps, curve, {"validation": logits})
+    curve = [CurvePoint(**point) for point in done.curve]
+    held_out = {"validation": done.logits.numpy()}, done.features.numpy()
+    return Fitted(*_sizes(encoder), done.seconds, done.steps, curve, *held_out)
 
 
 def _first_head(job: Job, features: Floats, names: Floats) -> Head:

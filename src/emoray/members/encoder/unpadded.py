@@ -23,10 +23,21 @@ from emoray.networks.weights import Weights
 def unpadded_logits(
     architecture: Architecture, weights: Weights, texts: Sequence[Tokens], training: bool = False
 ) -> Tensor:
+    features = text_features(architecture, weights, texts, training)
+    return _head(architecture, weights, features, training)
+
+
+def logits_and_features(
+    architecture: Architecture, weights: Weights, texts: Sequence[Tokens]
+) -> Tensor:
+    features = text_features(architecture, weights, texts)
+    return torch.cat([_head(architecture, weights, features, False).float(), features.float()], 1)
+
+
+def _head(architecture: Architecture, weights: Weights, rows: Tensor, training: bool) -> Tensor:
     def drop(rows: Tensor, rate: float) -> Tensor:
         return functional.dropout(rows, rate) if training else rows
 
-    rows = text_features(architecture, weights, texts, training)
     if architecture.mean_pooled:
         # Texts' features lie close together, and half precision would blur them.
         with torch.autocast(weights.device.type, enabled=False):

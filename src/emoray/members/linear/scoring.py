@@ -14,6 +14,7 @@ from sklearn.feature_extraction.text import HashingVectorizer
 from sklearn.preprocessing import normalize
 
 from emoray.chunks import by_characters
+from emoray.member_kinds import Reading
 from emoray.tasks import Floats
 
 _FILE = "linear.safetensors"
@@ -60,8 +61,16 @@ class LinearMember:
     bias: Floats
 
     def logits(self, texts: Sequence[str]) -> Floats:
-        chunks = (tf_idf(counts, self.buckets, self.idf) for counts in count_ngrams(texts))
-        return np.concatenate([features @ self.weights for features in chunks]) + self.bias
+        return self.read(texts).logits
+
+    def read(self, texts: Sequence[str]) -> Reading:
+        """Its one feature is the share of a text's n-grams that it does not know."""
+        logits, unknown = [], []
+        for counts in count_ngrams(texts):
+            features = tf_idf(counts, self.buckets, self.idf)
+            logits.append(features @ self.weights + self.bias)
+            unknown.append(1 - np.diff(features.indptr) / np.diff(counts.indptr).clip(min=1))
+        return Reading(np.concatenate(logits), np.concatenate(unknown)[:, None])
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True)

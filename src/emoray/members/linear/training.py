@@ -11,9 +11,9 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
 from emoray.members.linear.scoring import BUCKET_COUNT, LinearMember, count_ngrams, tf_idf
-from emoray.tasks import Floats
+from emoray.tasks import Flags, Floats
 from emoray.training.job import Job
-from emoray.training.probe import Head, Probe, label_phrases
+from emoray.training.probe import Head, Probe
 from emoray.training.result import Fitted
 from emoray.training.worker import Progress, Worker
 
@@ -28,8 +28,8 @@ _CERTAIN_LOGIT = 10.0
 def fit(job: Job, folder: Path, worker: Worker) -> Fitted:
     started, labels, logits = time.monotonic(), len(job.labels), {}
     few_rows = job.is_cross_validated or len(job.train) <= _MOST_ROWS_FOR_A_PROBE
-    texts = [*job.train.texts, *(label_phrases(job.labels) if few_rows else ())]
-    buckets, idf, features = _features(texts, min(_MOST_FEATURES, _MOST_WEIGHTS // labels))
+    texts = [*job.train.texts, *(job.label_phrases if few_rows else ())]
+    buckets, idf, features, ngrams = _features(texts, min(_MOST_FEATURES, _MOST_WEIGHTS // labels))
     if few_rows:
         worker.show(Progress("training", 0, labels))
         head, out_of_fold = _as_a_probe(job, features)
@@ -37,8 +37,16 @@ def fit(job: Job, folder: Path, worker: Worker) -> Fitted:
     else:
         head = _label_by_label(job, features, worker)
     LinearMember(buckets, idf, head.weights, head.bias).save(folder)
-    size = head.weights.size + head.bias.size
-    return Fitted(size, size, time.monotonic() - started, labels, curve=[], logits=logits)
+    size, unknown = head.weights.size + head.bias.size, None
+    if job.is_cross_validated:
+        # Had a row been left out, only its n-grams that other rows have would be known.
+        known = (features > 0) @ _is_shared(features).astype(np.float32)
+        unknown = (1 - known / ngrams.clip(min=1))[: len(job.train), None]
+    return Fitted(size, size, time.monotonic() - started, labels, [], logits, unknown)
+
+
+def _is_shared(features: sparse.csr_matrix) -> Flags:
+    return np.bincount(features.indices, minlength=features.shape[1]) > 1
 
 
 def _as_a_probe(job: Job, features: sparse.csr_matrix) -> tuple[Head, Floats]:
@@ -52,7 +60,7 @@ def _as_a_probe(job: Job, features: sparse.csr_matrix) -> tuple[Head, Floats]:
     head = probe.head()
     # A new text loses its unknown n-grams before it gets unit length. A row that was left out
     # kept its own, so its logits were milder by this much, and it is those that were calibrated.
-    squares, shared = features[:rows].power(2), np.diff(features.tocsc().indptr) > 1
+    squares, shared = features[:rows].power(2), _is_shared(features)
     milder = np.sqrt((squares @ shared).sum() / squares.sum()) or 1.0
     usual = dense[:rows].mean(axis=0) @ head.weights
     weights = features.T @ (axes / lengths @ head.weights) * milder
@@ -79,14 +87,18 @@ def _label_by_label(job: Job, features: sparse.csr_matrix, worker: Worker) -> He
     return head
 
 
-def _features(texts: list[str], most: int) -> tuple[np.ndarray, Floats, sparse.csr_matrix]:
-    """The commonest n-grams' buckets, their inverse document frequencies, and [text, feature]."""
+def _features(
+    texts: list[str], most: int
+) -> tuple[np.ndarray, Floats, sparse.csr_matrix, np.ndarray]:
+    """The commonest n-grams' buckets, their inverse document frequencies, [text, feature], and
+    the number of distinct n-grams in each text."""
     chunks, texts_with = deque(count_ngrams(texts)), np.zeros(BUCKET_COUNT, np.int64)
     for counts in chunks:
         np.add.at(texts_with, counts.indices, 1)
     commonest = np.argsort(-texts_with, kind="stable")[:most]
     buckets = np.sort(commonest[texts_with[commonest] > 0]).astype(np.int32)
     idf = (np.log((1 + len(texts)) / (1 + texts_with[buckets])) + 1).astype(np.float32)
+    ngrams = np.concatenate([np.diff(counts.indptr) for counts in chunks])
     # Each chunk's counts are freed as its features are made.
     features = [tf_idf(chunks.popleft(), buckets, idf) for _ in range(len(chunks))]
-    return buckets, idf, sparse.vstack(features, format="csr")
+    return buckets, idf, sparse.vstack(features, format="csr"), ngrams

@@ -6,8 +6,10 @@ from pathlib import Path
 
 from emoray.errors import UserError
 from emoray.members.encoder.classifier import EncoderClassifier
+from emoray.tasks import Floats
 from emoray.training.job import Job
-from emoray.training.probe import ROWS_FOR_A_MEMBER, Probe, label_phrases, sample_rows
+from emoray.training.label_names import head_from_names
+from emoray.training.probe import ROWS_FOR_A_MEMBER, Probe, sample_rows
 from emoray.training.result import FEWER_ROWS, Fitted
 from emoray.training.worker import Progress, Worker
 
@@ -23,9 +25,23 @@ def fit(job: Job, folder: Path, worker: Worker) -> Fitted:
     worker.show(Progress("training", 0, 1))
     if not job.is_cross_validated:
         job = replace(job, train=job.train.take(sample_rows(job, ROWS_FOR_A_MEMBER)))
-    features, names = map(encoder.embed, (job.train.texts, label_phrases(job.labels)))
-    probe = Probe.of(job, features, names)
-    head = probe.head()
+    features, names = map(encoder.embed, (job.train.texts, job.label_phrases))
+    if job.train.targets.any():
+        probe = Probe.of(job, features, names)
+        head, logits = probe.head(), _held_out_logits(job, probe, encoder)
+    else:
+        head = head_from_names(job.task, features, names)
+        logits = {"validation": head.logits(features)}
+
+    encoder.set_head(head)
+    # The mean of the windows' logits is the logits of the mean of their features.
+    encoder.save(folder, window_pooling="mean")
+    trained, seconds = head.weights.size + head.bias.size, time.monotonic() - started
+    unseen = features if job.is_cross_validated else None
+    return Fitted(encoder.model.num_parameters(), trained, seconds, 1, [], logits, unseen)
+
+
+def _held_out_logits(job: Job, probe: Probe, encoder: EncoderClassifier) -> dict[str, Floats]:
     if job.is_cross_validated:
         rows = len(job.train) * (1 - 1 / job.folds)
         by_share = {share: probe.out_of_fold(share) for share in _SHARES_OF_ROWS}
@@ -33,10 +49,4 @@ def fit(job: Job, folder: Path, worker: Worker) -> Fitted:
     else:
         rows, held_out, logits = len(job.train), encoder.embed(job.validation.texts), {}
         by_share = {share: probe.head(share).logits(held_out) for share in _SHARES_OF_ROWS}
-    logits |= {f"{FEWER_ROWS}{max(1, round(share * rows))}": own for share, own in by_share.items()}
-
-    encoder.set_head(head)
-    # The mean of the windows' logits is the logits of the mean of their features.
-    encoder.save(folder, window_pooling="mean")
-    trained, seconds = head.weights.size + head.bias.size, time.monotonic() - started
-    return Fitted(encoder.model.num_parameters(), trained, seconds, 1, curve=[], logits=logits)
+    return logits | {f"{FEWER_ROWS}{max(1, round(s * rows))}": own for s, own in by_share.items()}

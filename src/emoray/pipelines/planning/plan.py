@@ -7,6 +7,7 @@ from emoray.config.loading import PLANNED_PRESET, load_config, preset_name
 from emoray.config.schema import RunConfig
 from emoray.data.dataset import Dataset
 from emoray.digests import digest
+from emoray.errors import UserError
 from emoray.member_kinds import member_kind
 from emoray.pipelines.planning.candidates import candidates_for
 from emoray.pipelines.planning.machine import Machine
@@ -16,6 +17,7 @@ from emoray.runs.folder import RunFolder
 from emoray.storage import objects
 
 _FEW_ROWS = 3_000
+_NEED_LABELS = "epochs", "combiner", "folds", "all_subsets", "student", "max_loss"
 
 
 def planned_config(
@@ -57,6 +59,24 @@ def planned_config(
         planner = Planner(dataset, texts, machine, configure, minutes, for_tuning)
         plan = planner.choose(candidates) if members_are_open else planner.shorten()
     return configure(plan), {key: plan}
+
+
+def names_config(given: Values, dataset: Dataset) -> RunConfig:
+    """`given` are the arguments of `load_config`. Members that the user names are kept frozen."""
+    if asked := [name for name in _NEED_LABELS if given.get(name)]:
+        option = asked[0].replace("_", "-")
+        raise UserError(f"The data has no labels, so --{option} has nothing to do. Leave it out.")
+    config = load_config(**given)
+    if given.get("members") or given["config"].get("members"):
+        kept = [own for own in config.members if member_kind(own.kind).is_transformers_folder]
+        if not kept:
+            raise UserError("Only an encoder can read label names. Name one with --member.")
+        members = tuple(own.model_copy(update={"kind": "probe"}) for own in kept)
+    else:
+        frozen = candidates_for(TextProfile.of(dataset.train.texts).is_english, True).frozen
+        backbone = frozen[-1] if given.get("preset") == "quick" else frozen[0]
+        members = load_config(plan={"members": [backbone.frozen()]}).members
+    return config.model_copy(update={"members": members, "student": False, "folds": None})
 
 
 def _stored_plans(folder: RunFolder) -> dict[str, Plan]:

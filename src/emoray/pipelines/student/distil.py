@@ -9,13 +9,13 @@ import numpy as np
 from emoray.cluster.launcher import Launcher
 from emoray.config.schema import MemberConfig
 from emoray.data.dataset import Split
+from emoray.data.unlabelled import distinct_sample
 from emoray.ensemble.ensemble import Ensemble
 from emoray.errors import TrainingError, UserError
 from emoray.networks.base_model import find_base_model
 from emoray.pipelines.assemble import Assembly
 from emoray.pipelines.student.soft_targets import (
     fingerprint,
-    sample,
     save_soft_targets,
     stored_soft_targets,
 )
@@ -59,7 +59,7 @@ def _distil(
 ) -> TrainedStudent:
     folder, ensemble = assembly.folder, assembly.trial.ensemble
     texts = [*assembly.dataset.train.texts, *unlabelled]
-    texts = sample(texts, assembly.config.distillation.max_texts)
+    texts = distinct_sample(texts, assembly.config.distillation.max_texts)
     positions = assembly.held_out.positions(ensemble.members)
     taught_by = [assembly.contents.members[at].model_dump(exclude={"cost"}) for at in positions]
     key = f"lessons-{fingerprint(taught_by, ensemble.combiner_name, texts)}"

@@ -1,10 +1,7 @@
 """The texts that a student learns from, and the ensemble's scores for them."""
 
-import hashlib
-import heapq
 import json
-from collections.abc import Iterable
-from itertools import islice, product
+from itertools import product
 from typing import Any
 
 from safetensors.numpy import load_file, save_file
@@ -13,7 +10,7 @@ from emoray.data.cells import fold
 from emoray.data.dataset import Dataset
 from emoray.data.options import ReadOptions
 from emoray.data.sources import fetched
-from emoray.data.unlabelled import Texts
+from emoray.data.unlabelled import Texts, distinct_sample
 from emoray.digests import digest
 from emoray.errors import UserError
 from emoray.runs.folder import RunFolder
@@ -45,22 +42,9 @@ def pick_unlabelled(unlabelled: Texts, dataset: Dataset, most: int) -> list[str]
     """Leave out held-out texts, on which the student would seem to agree better than it does."""
     held_out = set(map(fold, [*dataset.validation.texts, *dataset.test.texts]))
     texts = (text for text in unlabelled.trainable() if fold(text) not in held_out)
-    if kept := sample(texts, most):
+    if kept := distinct_sample(texts, most):
         return kept
     raise UserError("The unlabelled data has no texts, other than validation and test texts.")
-
-
-def sample(texts: Iterable[str], most: int) -> list[str]:
-    """Distinct texts, picked by their hashes so that a file of any size streams through."""
-
-    def shuffled(text: str) -> bytes:
-        return hashlib.blake2s(text.encode(errors="replace")).digest()
-
-    kept: list[str] = []
-    rest = iter(texts)
-    while part := list(islice(rest, most)):
-        kept = heapq.nsmallest(most, dict.fromkeys([*kept, *part]), key=shuffled)
-    return kept
 
 
 def fingerprint(*values: object) -> str:

@@ -7,9 +7,12 @@ from typing import Any
 from fastapi import FastAPI, Response
 from fastapi.responses import JSONResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, Metric
+from starlette.exceptions import HTTPException
 
 from emoray import __version__
+from emoray.errors import UserError
 from emoray.model.model import Model
+from emoray.model.question import Question
 from emoray.serving.api.errors import add_error_handlers
 from emoray.serving.api.guard import Guard
 from emoray.serving.api.hugging_face import add_predict
@@ -62,10 +65,17 @@ def build_api(
 
     @api.post("/v1/classify", response_model=ClassifyReply, responses=SCORING_ERRORS)
     async def classify(body: request_type) -> Response:  # type: ignore[valid-type]
-        """Labels and scores for each text."""
+        """Labels, scores and confidence for each text."""
         request: Any = body
-        predictions = await service.scorer.classify(request.texts, request.explain)
-        return JSONResponse({"model": model_id, "predictions": predictions})
+        accuracy = request.accuracy or service.settings.accuracy
+        try:
+            warning = service.scorer.builder.warning(accuracy)
+        except UserError as error:
+            raise HTTPException(422, str(error)) from None
+        question = Question(request.explain, accuracy=accuracy, top_k=request.top_k)
+        predictions = await service.scorer.classify(request.texts, question)
+        reply = {"model": model_id, "predictions": predictions}
+        return JSONResponse(reply | {"warning": warning} if warning else reply)
 
     add_predict(api, service.model, service.scorer, limits)
 
@@ -110,6 +120,8 @@ def _info(service: Service) -> ModelInfo:
         task=model.manifest.task,
         labels=model.labels,
         thresholds=thresholds if model.task.independent_labels else None,
+        accuracy=service.settings.accuracy,
+        can_mark_for_review=service.scorer.builder.trust is not None,
         combiner=ensemble.combiner_name,
         members=[
             MemberInfo(

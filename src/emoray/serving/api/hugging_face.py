@@ -17,7 +17,7 @@ from pydantic import (
 from starlette.exceptions import HTTPException
 
 from emoray.model.model import Model
-from emoray.serving.api.schemas import SCORING_ERRORS, STRICT, list_type, text_type
+from emoray.serving.api.schemas import EXAMPLE, SCORING_ERRORS, STRICT, list_type, text_type
 from emoray.serving.batching.scorer import Scorer
 from emoray.serving.limits import Limits
 from emoray.tasks import Floats
@@ -33,7 +33,7 @@ class Parameters(BaseModel):
 class _Options(BaseModel):
     """As in text-embeddings-inference, other fields are ignored. No text is ever truncated."""
 
-    model_config = STRICT
+    model_config = STRICT | {"json_schema_extra": {"examples": [{"inputs": EXAMPLE}]}}
 
     raw_scores: bool = Field(default=False, description="Give logits in place of probabilities.")
     parameters: Parameters | None = Field(

@@ -7,14 +7,16 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, create_model
 from emoray.blank import is_blank
 from emoray.model.predictions import Prediction
 from emoray.serving.limits import Limits
+from emoray.serving.settings import Accuracy
 
 STRICT = ConfigDict(strict=True, extra="forbid")
+EXAMPLE = "We got the flat!"
 
 
 def text_type(limits: Limits) -> Any:
     bounds = Field(
         max_length=limits.max_characters,
-        examples=["We got the flat!"],
+        examples=[EXAMPLE],
         # Only for the spec, so that an empty text is refused like any other blank one.
         json_schema_extra={"minLength": 1},
     )
@@ -36,15 +38,18 @@ def _has_content(text: str) -> str:
 def classify_request(limits: Limits) -> Any:
     return create_model(
         "ClassifyRequest",
-        __config__=STRICT,
+        __config__=STRICT | {"json_schema_extra": {"examples": [{"texts": [EXAMPLE]}]}},
         texts=(list_type(text_type(limits), limits.max_texts), ...),
-        explain=(bool, Field(False, description="Ask every member, and add its scores.")),
+        explain=(bool, Field(False, description="Add each member's scores, and the words.")),
+        accuracy=(Accuracy | None, Field(None, description="Mark for review, to be this right.")),
+        top_k=(int | None, Field(None, ge=1, description="Give only the highest scores.")),
     )
 
 
 class ClassifyReply(BaseModel):
     model: str
     predictions: list[Prediction]
+    warning: str | None = Field(None, description="Why all are marked for review, if they are.")
 
 
 class ErrorReply(BaseModel):
@@ -70,6 +75,8 @@ class ModelInfo(BaseModel):
     task: Literal["single-label", "multi-label"]
     labels: list[str]
     thresholds: dict[str, float] | None = Field(description="Only a multi-label model has them.")
+    accuracy: float | None = Field(description="For requests that ask for none.")
+    can_mark_for_review: bool = Field(description="Whether a request may ask for an accuracy.")
     combiner: str
     members: list[MemberInfo]
     stages: list[list[str]] = Field(description="Who is asked before the full ensemble.")

@@ -2,14 +2,20 @@
 
 import asyncio
 from collections.abc import Mapping
+from contextlib import suppress
 
 import numpy as np
 
 from emoray.model.model import Model
-from emoray.model.predictions import Prediction, PredictionBuilder
+from emoray.model.predictions import Answers, Prediction
+from emoray.model.question import Question
+from emoray.model.words import add_words
 from emoray.serving.batching.stage import Request, ServedMember, Stage, Text, stacked
 from emoray.serving.failures import Unavailable
 from emoray.serving.metrics import Metrics
+from emoray.tasks import Floats
+
+_PLAIN = Question()
 
 
 class Scorer:
@@ -23,7 +29,7 @@ class Scorer:
         batch_characters: int,
         max_waiting_texts: int,
     ) -> None:
-        self._builder, self._metrics = PredictionBuilder(model.ensemble, model.labels), metrics
+        self.builder, self._metrics = model.builder_for(full), metrics
         self._full = Stage(model.cascade_for(full=True), members, metrics, batch_characters)
         self._usual, usual = self._full, model.cascade_for(full)
         if usual.stages:
@@ -31,15 +37,23 @@ class Scorer:
         self._max_waiting_texts, self._waiting_texts = max_waiting_texts, 0
         self._requests: set[Request] = set()
 
-    async def classify(self, texts: list[str], explain: bool = False) -> list[Prediction]:
-        scored = await self._score(texts, self._full if explain else self._usual)
-        if explain:
-            predictions = self._builder.explained(stacked(scored, self._builder.ensemble.members))
-        else:
-            predictions = self._builder.predictions(
-                np.array([text.answer for text in scored]).clip(max=1)
-            )
-        self._metrics.count_labels(predictions)
+    async def classify(self, texts: list[str], question: Question = _PLAIN) -> list[Prediction]:
+        """`question.full` has no effect: an endpoint is started with the cascade or without."""
+        builder, scored = self.builder, await self._score(texts, self._usual)
+        logits: Floats = np.zeros(0)
+        if question.explain:
+            asked = scored if self._usual is self._full else await self._score(texts, self._full)
+            logits = stacked(asked, builder.ensemble.members)
+        unfamiliar = np.array([builder.judge in text.unfamiliar_to for text in scored])
+        answers = Answers(_probabilities(scored), unfamiliar, logits)
+        predictions = builder.predictions(answers, question)
+        if question.explain:
+            search = add_words(predictions, texts, builder.labels)
+            with suppress(StopIteration):
+                wanted = next(search)
+                while True:
+                    wanted = search.send(_probabilities(await self._score(wanted, self._usual)))
+        self._metrics.count(predictions)
         return predictions
 
     @property
@@ -68,3 +82,7 @@ class Scorer:
             for batcher in first.batcher.peers if request.unanswered else ():
                 batcher.drop(request)
         return queued
+
+
+def _probabilities(texts: list[Text]) -> Floats:
+    return np.array([text.answer for text in texts]).clip(max=1)

@@ -8,6 +8,7 @@ from typing import Protocol
 import numpy as np
 
 from emoray.ensemble.cascade.stages import Cascade
+from emoray.model.model import Opinion
 from emoray.serving.batching.batcher import DynamicBatcher
 from emoray.serving.failures import Unavailable, log_failure
 from emoray.serving.metrics import Metrics
@@ -22,7 +23,7 @@ class ServedMember(Protocol):
     def slots(self) -> int:
         """How many batches it is worth sending at once."""
 
-    async def logits(self, texts: list[str]) -> Floats: ...
+    async def ask(self, texts: list[str]) -> Opinion: ...
 
 
 @dataclass(eq=False, slots=True)
@@ -40,6 +41,7 @@ class Text:
     text: str
     owner: Request
     logits: dict[str, Floats] = field(default_factory=dict)
+    unfamiliar_to: set[str] = field(default_factory=set)
     answer: Floats = field(default_factory=lambda: np.zeros(1))
     left: float = 1.0
     """The share of the answer that later stages give."""
@@ -92,13 +94,15 @@ class Stage:
         self._batch_texts.observe(len(batch))
         texts = [text.text for text in batch]
         # Wait for all even if one fails, or batches would pile up at the others.
-        asked = (member.logits(texts) for member in self._new.values())
+        asked = (member.ask(texts) for member in self._new.values())
         replies = await asyncio.gather(*asked, return_exceptions=True)
-        for name, logits in zip(self._new, replies, strict=True):
-            if isinstance(logits, BaseException):
-                raise logits
-            for text, row in zip(batch, logits, strict=True):
+        for name, reply in zip(self._new, replies, strict=True):
+            if isinstance(reply, BaseException):
+                raise reply
+            for text, row in zip(batch, reply.logits, strict=True):
                 text.logits[name] = row
+            for place in np.flatnonzero(reply.unfamiliar):
+                batch[place].unfamiliar_to.add(name)
 
     def _answer_or_pass_on(self, batch: list[Text]) -> None:
         cascade, number = self._cascade, self._number

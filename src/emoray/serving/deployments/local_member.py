@@ -4,10 +4,9 @@ import asyncio
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from emoray.model.model import Model
+from emoray.model.model import Model, Opinion
 from emoray.serving.deployments.snapshot import Snapshot
 from emoray.serving.failures import Unavailable, log_failure
-from emoray.tasks import Floats
 
 PROBE_TEXT = "Are you there?"
 _MOST_PARAMETERS_ANYWHERE = 1_000_000_000
@@ -29,7 +28,7 @@ class LocalMember:
         self._busy_since: float | None = None
         self._has_failed = False
 
-    async def logits(self, texts: list[str]) -> Floats:
+    async def ask(self, texts: list[str]) -> Opinion:
         return await asyncio.get_running_loop().run_in_executor(self._thread, self._score, texts)
 
     async def check_health(self, timeout_seconds: float) -> None:
@@ -37,12 +36,12 @@ class LocalMember:
         if (since := self._busy_since) and time.monotonic() - since > timeout_seconds:
             raise Unavailable(f"Member {self._name} is stuck.")
         if self._has_failed:
-            await self.logits([PROBE_TEXT])
+            await self.ask([PROBE_TEXT])
 
-    def _score(self, texts: list[str]) -> Floats:
+    def _score(self, texts: list[str]) -> Opinion:
         self._busy_since, self._has_failed = time.monotonic(), False
         try:
-            return self._model.member(self._name).logits(texts)
+            return self._model.ask(self._name, texts, judges=True)
         except Exception as error:
             log_failure(f"Member {self._name}", error)
         finally:
@@ -58,9 +57,9 @@ class MemberReplica:
         self._snapshot, self._member = snapshot, LocalMember(model, name)
         self._timeout_seconds = timeout_seconds
 
-    async def __call__(self, model_id: str, texts: list[str]) -> Floats | None:
+    async def __call__(self, model_id: str, texts: list[str]) -> Opinion | None:
         """None if the caller serves another model, as it may during a rollout."""
-        return await self._member.logits(texts) if model_id == self._snapshot.model_id else None
+        return await self._member.ask(texts) if model_id == self._snapshot.model_id else None
 
     async def check_health(self) -> None:
         self._snapshot.keep()

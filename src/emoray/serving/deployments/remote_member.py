@@ -9,11 +9,10 @@ from ray.serve.exceptions import RayServeException
 from ray.serve.handle import DeploymentHandle
 
 from emoray.cluster.ray_internals import replicas_of
-from emoray.model.model import Model
+from emoray.model.model import Model, Opinion
 from emoray.serving.deployments.local_member import PROBE_TEXT, LocalMember, fits_anywhere
 from emoray.serving.deployments.snapshot import open_here
 from emoray.serving.failures import Unavailable
-from emoray.tasks import Floats
 
 _ATTEMPTS = 3
 _WATCH_SECONDS = 0.25
@@ -50,33 +49,33 @@ class RemoteMember:
         return self._may_fall_back or bool(replicas_of(self._handle))
 
     async def wait_until_up(self) -> None:
-        while await self._ask([PROBE_TEXT]) is None:
+        while await self._call([PROBE_TEXT]) is None:
             await asyncio.sleep(_WATCH_SECONDS)
 
-    async def logits(self, texts: list[str]) -> Floats:
+    async def ask(self, texts: list[str]) -> Opinion:
         for _ in range(_ATTEMPTS):
-            if replicas_of(self._handle) and (logits := await self._ask(texts)) is not None:
-                return logits
+            if replicas_of(self._handle) and (opinion := await self._call(texts)) is not None:
+                return opinion
         if not self._may_fall_back:
             raise Unavailable(f"Member {self._name} did not answer. Try again.")
         self._fallback = self._fallback or LocalMember(open_here(self._model.folder), self._name)
         self._fell_back_at = time.monotonic()
         self._fallback_texts.inc(len(texts))
-        return await self._fallback.logits(texts)
+        return await self._fallback.ask(texts)
 
     def free_idle_fallback(self) -> None:
         if time.monotonic() - self._fell_back_at > _FALLBACK_IDLE_SECONDS:
             self._fallback = None
 
-    async def _ask(self, texts: list[str]) -> Floats | None:
+    async def _call(self, texts: list[str]) -> Opinion | None:
         """None if the replica has gone, failed or holds another model, or if there is none."""
 
-        async def call() -> Floats | None:
+        async def call() -> Opinion | None:
             try:
-                logits: Floats | None = await self._handle.remote(self._model.manifest.id, texts)
+                opinion: Opinion | None = await self._handle.remote(self._model.manifest.id, texts)
             except RayError, RayServeException, Unavailable:
                 return None
-            return logits
+            return opinion
 
         candidates, reply = replicas_of(self._handle), asyncio.create_task(call())
         # Serve would hold the call for ever with no replica, and for minutes with a frozen one.

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 
 from emoray.data.formats.table import Record, Table
-from emoray.data.formats.tools import doccano, prodigy, qualtrics
+from emoray.data.formats.tools import doccano, prodigy, qualtrics, suggestions
 from emoray.data.formats.tools import label_studio as studio
 from emoray.data.names import words
 from emoray.data.options import ReadOptions
@@ -30,6 +30,13 @@ class Tool:
 
 
 TOOLS = (
+    Tool(
+        suggestions.NAME,
+        suggestions.FIELDS,
+        suggestions.is_export,
+        suggestions.texts,
+        suggestions.examples,
+    ),
     Tool(studio.NAME, studio.TASK_FIELDS, studio.is_full, studio.full_texts, studio.full_examples),
     Tool(studio.NAME, studio.FLAT_FIELDS, studio.is_flat, studio.flat_texts, studio.flat_examples),
     Tool("Prodigy", prodigy.FIELDS, prodigy.is_export, prodigy.texts, prodigy.examples),

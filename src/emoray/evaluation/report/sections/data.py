@@ -70,6 +70,8 @@ def _quote(dataset: Dataset, places: Places) -> str:
 
 
 class DataSummary(Record):
+    files: list[str]
+    """Their names, without their folders."""
     rows: dict[str, int]
     notes: list[str]
     label_counts: dict[str, dict[str, int]]
@@ -79,7 +81,10 @@ class DataSummary(Record):
 
 
 def summarise_data(dataset: Dataset) -> DataSummary:
+    origins = [split.origins for split in dataset.splits.values() if split.origins is not None]
+    files = dict.fromkeys(file for own in origins for file in own["file"])
     return DataSummary(
+        files=[file.rstrip("/").rpartition("/")[2] for file in files],
         rows={name: len(split) for name, split in dataset.splits.items()},
         notes=dataset.notes,
         label_counts={
