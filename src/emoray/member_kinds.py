@@ -41,8 +41,12 @@ class Member(Protocol):
     def logits(self, texts: Sequence[str]) -> Floats:
         """Score at least one text, as [text, label]. No text's scores depend on the others."""
 
-    def read(self, texts: Sequence[str]) -> Reading:
-        """The same logits, and the features that they come from."""
+
+def read(member: Member, texts: Sequence[str]) -> Reading:
+    """The logits, and the features behind them. A member with no `read` has its logits for both."""
+    if hasattr(member, "read"):
+        return member.read(texts)
+    return Reading(logits := member.logits(texts), logits)
 
 
 @dataclass(frozen=True)

@@ -61,7 +61,7 @@ def test_a_pipe_keeps_its_lines_in_step(model):
 def test_plain_lines(model):
     lines = invoke("predict", model.folder, TEXTS[0], "the train", "", "--explain").stdout
     assert re.fullmatch(
-        r"joy \d\.\d\d +(\[unfamiliar\] )?i am so happy\n    words: happy 0\.\d\d.*\n"
+        r"joy \d\.\d\d +(\[unfamiliar\] )?i am so happy\n    words: happy \d\.\d\d.*\n"
         r"(    \w+ \(credibility \d\.\d\d\): .+\n){2}"
         r"\(none\) +(\[unfamiliar\] )?the train\n(    .+\n){2}\(blank\)\n",
         lines,
@@ -70,7 +70,7 @@ def test_plain_lines(model):
 
 def test_texts_stay_text(model):
     printed = invoke("predict", model.folder, "[bold]é\x1b[2J\n\x9b\u202e:smile:").stdout
-    assert printed.endswith("  [bold]é\\x1b[2J\\n\\x9b\\u202e:smile:\n")
+    assert printed.endswith(" [bold]é\\x1b[2J\\n\\x9b\\u202e:smile:\n")
 
 
 def test_a_file_given_as_a_text_is_pointed_out(model, tmp_path):

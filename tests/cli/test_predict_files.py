@@ -36,7 +36,8 @@ def score(model, source, name, *options):
 def test_rows_keep_their_columns_and_order(model, given, wanted, tmp_path):
     rows = numbered(CHUNK_ROWS + 50)
     scored = score(model, save(tmp_path / f"in.{given}", rows), f"out.{wanted}")
-    assert list(scored[0]) == ["id", "text", "prediction", *(f"score_{n}" for n in tiny.LABELS)]
+    added = "prediction", *(f"score_{n}" for n in tiny.LABELS), "confidence", "unfamiliar"
+    assert list(scored[0]) == ["id", "text", *added]
     assert [{"id": row["id"], "text": row["text"]} for row in scored] == rows
     assert set(list(scored[7].values())[2:]) <= {None, ""}
     filled = [row for row in scored if row["text"]]
@@ -70,7 +71,7 @@ def test_explain_and_json(model, tmp_path):
         np.testing.assert_allclose(own, [list(vote["scores"].values())], atol=1e-6)
     assert score(model, source, "out.jsonl", "--explain", "--json") == [
         rows[0] | expected,
-        rows[1] | {"labels": [], "scores": {}, "members": []},
+        rows[1] | model.classify([""], True)[0],
     ]
 
 

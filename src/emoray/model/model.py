@@ -15,7 +15,7 @@ from emoray.ensemble.cascade.files import load_cascade
 from emoray.ensemble.cascade.stages import Cascade, Rows
 from emoray.ensemble.ensemble import Ensemble
 from emoray.errors import UserError
-from emoray.member_kinds import Member, member_kind
+from emoray.member_kinds import Member, member_kind, read
 from emoray.model.location import find_model_folder
 from emoray.model.manifest import (
     CASCADE_FOLDER,
@@ -145,7 +145,7 @@ class Model:
         """One member's logits and, if it `judges`, which texts it finds unfamiliar."""
         if not judges or name not in self._familiarity:
             return Opinion(self.member(name).logits(texts), np.zeros(len(texts), bool))
-        logits, features = self.member(name).read(texts)
+        logits, features = read(self.member(name), texts)
         return Opinion(logits, self._familiarity[name].is_unfamiliar(features))
 
     def member(self, name: str) -> Member:

@@ -11,6 +11,7 @@ import numpy as np
 
 from emoray.chunks import by_characters
 from emoray.evaluation.records import MemberRecord
+from emoray.member_kinds import read
 from emoray.tasks import Floats
 from emoray.training.cross_validation import fit_with_folds
 from emoray.training.job import Job
@@ -37,8 +38,8 @@ def execute(job: Job, folder: Path, worker: Worker) -> None:
     started, nothing = time.perf_counter(), np.zeros((0, len(job.labels)), np.float32)
     logits, features = {}, fitted.features
     for name, texts in job.to_score.items():
-        if name == "validation" and texts and not job.kind.why_not_in_a_model:
-            logits[name], features = member.read(texts)
+        if name == "validation" and texts:
+            logits[name], features = read(member, texts)
         else:
             logits[name] = member.logits(texts) if texts else nothing
     if not (timed := sum(map(len, logits.values()))):

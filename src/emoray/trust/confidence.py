@@ -49,7 +49,8 @@ class Confidence:
             if len(self._limits) > 100:
                 self._limits.clear()
             right = self.were_right.cumsum()
-            wrong = np.arange(1, len(right) + 1) - right
+            # One more mistake than was seen: of all the limits tried, some have a lucky run.
+            wrong = np.arange(1, len(right) + 1) - right + 1
             # Answers of equal confidence pass or fail together.
             holds = np.diff(self.held_out, append=-1) < 0
             for shortfall, odds in _MARGINS:

@@ -4,7 +4,7 @@ A text's distance is the Mahalanobis distance to the nearest label's centre (Lee
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,7 +14,6 @@ FALSE_ALARMS = 0.05
 """The share of ordinary texts that are taken for unfamiliar."""
 _SHRINKAGE = 0.5
 """Of the covariance, toward a round one. A few hundred rows cannot show all its directions."""
-_PARTS = 5
 _MOST_ROWS = 4_000
 
 
@@ -28,7 +27,7 @@ class Familiarity:
     """One number: the longest distance that is still familiar."""
 
     def is_unfamiliar(self, features: Floats) -> Flags:
-        return self._distances(features) > self.limit
+        return _squared_distances(features @ self.whitening, self.centres).min(axis=1) > self.limit
 
     @classmethod
     def fit(cls, features: Floats, logits: Floats, targets: Flags) -> Familiarity:
@@ -36,40 +35,43 @@ class Familiarity:
         rows = np.random.default_rng(0).permutation(len(features))[:_MOST_ROWS]
         # A row counts for the likeliest of its labels or, if it has none, for the likeliest of all.
         labels = np.where(targets, logits, logits - np.ptp(logits) - 1).argmax(axis=1)[rows]
-        features = features[rows].astype(np.float64)
-        distances = np.full(len(rows), np.inf)
-        for part in range(_PARTS if len(rows) >= _PARTS else 0):
-            left_out = np.arange(len(rows)) % _PARTS == part
-            others = cls._around(features[~left_out], labels[~left_out])
-            distances[left_out] = others._distances(features[left_out])
-        # With too few rows for this rank, no text can be called unusual.
-        rank = math.ceil((len(rows) + 1) * (1 - FALSE_ALARMS)) - 1
-        limit = np.append(np.sort(distances), np.inf)[rank : rank + 1]
-        return replace(cls._around(features, labels), limit=limit)
-
-    @classmethod
-    def _around(cls, features: Floats, labels: np.ndarray) -> Familiarity:
-        width, limit = features.shape[1], np.full(1, np.inf)
+        features, width = features[rows].astype(np.float64), features.shape[1]
         if width == 1:
             # A lone feature is a distance already, such as a text's share of unknown n-grams.
-            return cls(np.ones((1, 1), np.float32), np.zeros((1, 1), np.float32), limit)
-        groups = np.unique(labels, return_inverse=True)[1]
-        centres = np.stack(
-            [features[groups == own].mean(axis=0) for own in range(groups.max() + 1)]
-        )
-        residuals = features - centres[groups]
+            return cls(np.ones((1, 1)), np.zeros((1, 1)), _limit(np.square(features[:, 0])))
+        _, groups, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+        centres = np.stack([features[groups == own].mean(axis=0) for own in range(len(sizes))])
+        residuals, weight = features - centres[groups], (1 - _SHRINKAGE) / len(rows)
         round_part = max(np.square(residuals).mean(), 1e-3 * features.var(axis=0).mean(), 1e-9)
-        covariance = residuals.T @ residuals * (1 - _SHRINKAGE) / len(residuals)
-        covariance[np.diag_indices(width)] += _SHRINKAGE * round_part
+        covariance = weight * residuals.T @ residuals + _SHRINKAGE * round_part * np.eye(width)
         whitening = np.linalg.inv(np.linalg.cholesky(covariance)).T
-        return cls(
-            whitening.astype(np.float32, "C"), (centres @ whitening).astype(np.float32), limit
-        )
+        centres = centres @ whitening
+        distances = _leaving_one_out(features @ whitening, centres, groups, weight)
+        return cls(whitening.astype(np.float32, "C"), centres.astype(np.float32), _limit(distances))
 
-    def _distances(self, features: Floats) -> Floats:
-        """Squared."""
-        middle = self.centres.mean(axis=0)
-        # Texts lie close together, far from the origin, where squares would lose the differences.
-        points, centres = features @ self.whitening - middle, self.centres - middle
-        to_centres = np.square(centres).sum(axis=1) - 2 * points @ centres.T
-        return np.square(points).sum(axis=1) + to_centres.min(axis=1)
+
+def _squared_distances(points: Floats, centres: Floats) -> Floats:
+    """[point, centre]"""
+    # Texts lie close together, far from the origin, where squares would lose the differences.
+    middle = centres.mean(axis=0)
+    points, centres = points - middle, centres - middle
+    lengths = np.square(points).sum(axis=1, keepdims=True)
+    return lengths + np.square(centres).sum(axis=1) - 2 * points @ centres.T
+
+
+def _leaving_one_out(points: Floats, centres: Floats, groups: np.ndarray, weight: float) -> Floats:
+    """Each whitened row's distance, had it not been among the rows (by Sherman and Morrison)."""
+    sizes, own = np.bincount(groups)[groups], (np.arange(len(points)), groups)
+    residuals, further = points - centres[groups], sizes / np.maximum(sizes - 1, 1)
+    distances = _squared_distances(points, centres)
+    along = (points * residuals).sum(axis=1, keepdims=True) - residuals @ centres.T
+    gain = weight * further / np.maximum(1 - weight * further * distances[own], 1e-9)
+    distances += gain[:, None] * np.square(along)
+    distances[own] = np.where(sizes > 1, distances[own] * np.square(further), np.inf)
+    return distances.min(axis=1)
+
+
+def _limit(distances: Floats) -> Floats:
+    """With too few rows for this rank, no text can be called unusual."""
+    rank = math.ceil((len(distances) + 1) * (1 - FALSE_ALARMS)) - 1
+    return np.append(np.sort(distances), np.inf)[rank : rank + 1]

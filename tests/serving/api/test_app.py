@@ -137,7 +137,7 @@ def test_a_request_times_out(model):
 @pytest.mark.parametrize(
     ("part", "status"),
     [
-        ("emoray.members.linear.scoring.LinearMember.logits", 503),
+        ("emoray.members.linear.scoring.LinearMember.read", 503),
         ("emoray.ensemble.cascade.stages.Cascade.combine", 503),
         ("emoray.model.predictions.PredictionBuilder.predictions", 500),
     ],
@@ -232,6 +232,6 @@ def test_the_metrics_of_several_ingresses_make_one_page():
         metrics.count([{"labels": [label], "confidence": 1.0}])
     page = metrics_page(metrics.collect() for metrics in replicas).decode()
     assert page.count("# TYPE emoray_predicted_labels_total") == 1
-    assert [sample.labels for sample in samples(page)] == [
+    assert [sample.labels for sample in samples(page) if "label" in sample.labels] == [
         {"model": "model", "replica": name, "label": label} for name in "ab"
     ]

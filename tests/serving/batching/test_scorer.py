@@ -182,12 +182,12 @@ def test_a_member_is_unhealthy_if_it_fails_on_any_text_but_not_for_one_bad_batch
     member = Member(model, "linear")
 
     async def fail_once_and_check(*then):
-        with mock.patch.object(type(model.member("linear")), "logits") as logits:
-            logits.side_effect = [ValueError(), *then]
+        with mock.patch.object(type(model.member("linear")), "read") as read:
+            read.side_effect = [ValueError(), *then]
             with pytest.raises(Unavailable):
-                await member.logits(["bad"])
+                await member.ask(["bad"])
             await member.check_health(60)
 
-    run(fail_once_and_check(np.zeros((1, 3))))
+    run(fail_once_and_check((np.zeros((1, 3)), np.zeros((1, 1)))))
     with pytest.raises(Unavailable):
         run(fail_once_and_check(ValueError()))

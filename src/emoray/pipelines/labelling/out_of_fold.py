@@ -14,7 +14,7 @@ from emoray.config.loading import load_config
 from emoray.ensemble.combiners import CAUTIOUS, PLAIN
 from emoray.ensemble.fitting import cross_validate
 from emoray.ensemble.held_out import HeldOut
-from emoray.member_kinds import member_kind
+from emoray.member_kinds import member_kind, read
 from emoray.model.model import Model
 from emoray.pipelines.assemble import Assembly
 from emoray.runs.jobs import fold_rows, job_of
@@ -60,7 +60,7 @@ def _probes(job: Job, model: Model) -> dict[str, Floats]:
         kind = member_kind(entry.kind)
         if kind.is_transformers_folder and not kind.trains_in_steps:
             member = model.member(entry.name)
-            texts, names = member.read(job.train.texts), member.read(job.label_phrases)
+            texts, names = read(member, job.train.texts), read(member, job.label_phrases)
             logits[f"probe {entry.name}"] = Probe.of(
                 job, texts.features, names.features
             ).out_of_fold()

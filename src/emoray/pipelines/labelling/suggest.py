@@ -17,7 +17,7 @@ from emoray.data.unlabelled import Texts
 from emoray.digests import digest
 from emoray.ensemble.cascade.stages import margins
 from emoray.errors import UserError
-from emoray.member_kinds import member_kind
+from emoray.member_kinds import member_kind, read
 from emoray.model.batch import Rows
 from emoray.model.model import Model
 from emoray.runs.stored_dataset import dataset_of
@@ -117,7 +117,7 @@ def _features(model: Model, pool: list[_Candidate]) -> Floats:
     if not encoders:
         return np.sqrt([each.probabilities for each in pool])
     name = min(encoders, key=lambda own: (own.name == model.student_name, own.parameters)).name
-    return model.member(name).read([each.text for each in pool]).features
+    return read(model.member(name), [each.text for each in pool]).features
 
 
 def _as_table(model: Model, chosen: list[_Candidate], text_column: str) -> pa.Table:

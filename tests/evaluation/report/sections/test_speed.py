@@ -51,7 +51,7 @@ def test_the_headline_is_the_cascade_beside_the_full_ensemble(task):
 def test_no_score_of_the_full_ensemble_is_shown_as_that_of_the_cascade():
     *_, report = cascaded(SINGLE_LABEL, 300, all_subsets=True)
     page = render_page(report)
-    subsets = page[page.index('<section id="subsets">') : page.index('<section id="labels">')]
+    subsets = page.partition('<section id="subsets">')[2].partition("</section>")[0]
     assert (">ships<" in subsets, ">--full<" in subsets) == (False, True)
     assert "take part" not in subsets
     assert "2 members and a student" in page
