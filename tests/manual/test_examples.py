@@ -5,6 +5,7 @@ import re
 import pytest
 
 import emoray
+from emoray.classifier import Classifier
 from emoray.member_kinds import KINDS
 from tests import decoders, tiny
 from tests.commands import invoke
@@ -46,6 +47,13 @@ def test_predicting_and_exporting(base_model, tmp_path, monkeypatch):
     left = run("docs/predicting.md")
     assert left["model"].labels == tiny.LABELS
     assert left["classify"]("so happy")[0]["label"] in tiny.LABELS
+
+
+def test_scikit_learn(monkeypatch):
+    monkeypatch.setattr(emoray, "Classifier", lambda preset: Classifier(preset, members=["linear"]))
+    texts, labels = zip(*((text, own[0]) for text, own in tiny.rows(60)), strict=True)
+    left = run("docs/scikit-learn.md", texts=texts, labels=labels)
+    assert left["classifier"].predict(["so happy"]) == ["joy"]
 
 
 def test_loading_an_adapter(tmp_path, monkeypatch, without_ray):

@@ -26,8 +26,8 @@ def project(tmp_path_factory):
 def test_no_command_is_left_out_below():
     lines = "".join(examples("README.md", "sh")).splitlines()
     assert [line.split()[1] for line in lines] == [
+        *("train", "serve", "inspect", "predict", "audit", "suggest"),
         *("demo", "test"),
-        *("inspect", "train", "predict", "serve"),
     ]
 
 
@@ -40,11 +40,17 @@ def test_train_writes_the_report(project):
 
 
 def test_predict_and_serve_give_the_same_label(project):
-    label, _, text = project.run(*EMORAY["predict"]).strip().split(maxsplit=2)
-    assert text == EMORAY["predict"][-1]
+    line, text = project.run(*EMORAY["predict"]), EMORAY["predict"][-1]
+    label = line.split()[0]
+    assert line.endswith(f" {text}\n")
     with project.serving(*EMORAY["serve"]) as client:
         reply = client.post("/v1/classify", json={"texts": [text]}).json()
     assert reply["predictions"][0]["labels"] == [label]
+
+
+def test_audit_and_suggest_list_rows(project):
+    assert "of 600 rows may have the wrong label" in project.run(*EMORAY["audit"])
+    assert project.run(*EMORAY["suggest"]).startswith("text,label,model_guess,")
 
 
 def test_the_python_runs(project):

@@ -25,7 +25,7 @@ def start(tmp_path, base_model):
 
 @pytest.mark.parametrize("task", ["single-label", "multi-label"])
 def test_it_answers_by_the_descriptions_and_claims_no_score(start, task):
-    printed, run = invoke("train", *start, "--task", task).stdout, start[-1]
+    printed, run = invoke("train", *start, "--task", task).output, start[-1]
     model = emoray.load(run)
     scores = model.predict_proba([" ".join(cues) for cues in tiny.CUES.values()])
     assert (model.labels, model.task.name) == (tiny.LABELS, task)
@@ -33,6 +33,7 @@ def test_it_answers_by_the_descriptions_and_claims_no_score(start, task):
     pages = [(run / name).read_text() for name in ("report.html", "model/README.md")]
     for page in " ".join(printed.split()), *pages:
         assert "no score could be measured" in page and "F1" not in page
+    assert "credibility" not in invoke("predict", run, "so happy", "--explain").stdout
     with pytest.warns(UserWarning, match="no labelled rows"):
         assert model.classify("so happy", accuracy=0.5)[0]["review"]
     invoke("train", *start, "--task", task)

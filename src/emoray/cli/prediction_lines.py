@@ -55,7 +55,8 @@ def _describe(text: str, prediction: Prediction, width: int, with_others: bool) 
         yield f"    words: {', '.join(f'{each["word"]} {each["weight"]:.2f}' for each in words)}"
     for vote in prediction.get("members", ()):
         best = ", ".join(_ranked(vote["scores"])[: max(_SCORES_OF_A_MEMBER, len(chosen))])
-        yield f"    {vote['name']} (credibility {vote['credibility']:.2f}): {best}"
+        record = "" if vote["credibility"] is None else f" (credibility {vote['credibility']:.2f})"
+        yield f"    {vote['name']}{record}: {best}"
 
 
 def _ranked(scores: Mapping[str, float]) -> list[str]:

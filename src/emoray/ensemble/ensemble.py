@@ -37,7 +37,7 @@ class Ensemble:
     members: list[str]
     """The members that it asks, in the order in which it takes their logits."""
     credibility: dict[str, float]
-    """The validation macro F1 of every member, used or not."""
+    """The validation macro F1 of every member, used or not, if there were labels."""
     combiner: Combiner
     calibration: Calibration | None
     thresholds: Floats

@@ -17,7 +17,7 @@ from emoray.trust.files import Trust
 
 class MemberVote(TypedDict):
     name: str
-    credibility: float
+    credibility: float | None
     scores: dict[str, float]
 
 
@@ -121,7 +121,7 @@ class PredictionBuilder:
         for prediction in predictions:
             prediction["members"] = []
         for name, own in zip(self.ensemble.members, logits, strict=True):
-            credibility = self.ensemble.credibility[name]
+            credibility = self.ensemble.credibility.get(name)
             own_scores = self._scores(self.ensemble.task.activate(own), top_k)
             for prediction, scores in zip(predictions, own_scores, strict=True):
                 if scores:

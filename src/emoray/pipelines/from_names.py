@@ -16,7 +16,7 @@ def write_from_names(assembly: Assembly) -> NamesReport:
     names, task = held_out.names, dataset.task
     mean = Mean(np.full(len(names), 1 / len(names)))
     thresholds = np.full(len(dataset.labels), 0.5 * task.independent_labels)
-    ensemble = Ensemble(task, "mean", names, dict.fromkeys(names, 0.0), mean, None, thresholds)
+    ensemble = Ensemble(task, "mean", names, {}, mean, None, thresholds)
     on_test = np.stack([assembly.folder.result(k).logits["test"] for k in assembly.contents.keys])
     scores = map(ensemble.probabilities, (held_out.logits, on_test))
     report = build_names_report(dataset, ensemble, next(scores), next(scores), config.metric, 0)

@@ -13,7 +13,7 @@ _ROUNDS = 3
 _SHARPNESS = 2.0
 """Logits for each standard deviation of likeness."""
 _WEIGHT_OF_A_NAME = 0.5
-_ROWS_TO_TRUST = 5
+_ROWS_TO_TRUST = 20
 """With this many texts for a label, they count half as much as they could."""
 _LIKENESS_OF_A_LABEL = 0.4
 """In standard deviations, where a text can have several."""

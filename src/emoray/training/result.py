@@ -43,7 +43,7 @@ class Result:
 
     def validation_score(self, job: Job) -> float | None:
         """The saved member's macro F1. The curve's best may be of other weights, or of a sample."""
-        if "validation" not in self.logits:
+        if "validation" not in self.logits or not job.held_out.targets.any():
             return None
         decisions = job.task.decide(job.task.activate(self.logits["validation"]))
         return scores(job.held_out.targets, decisions)["macro-f1"]

@@ -130,9 +130,11 @@ def quality_against_speed(
         colour = GREEN if row.chosen else BLUE if row == full else GREY
         name = "full ensemble" if row.kind == "combiner" else _short(row.name)
         axes.plot(*point, "o", color=colour, markersize=8)
-        # Neighbours' names go above and below in turn.
-        offset = 0, -15 if place % 2 else 8
-        axes.annotate(name, point, offset, textcoords="offset points", ha="center")
+        # The ensemble mostly lies above its members, whose names go below and beside them in turn.
+        offset, side = ((0, -15), "center") if place % 2 else ((7, -3), "left")
+        if row.chosen or row == full:
+            offset, side = (0, 8), "left" if row.kind == "cascade" else "center"
+        axes.annotate(name, point, offset, textcoords="offset points", ha=side)
     if all(row.texts_per_second for row in shown):
         _log_scale(axes, "{x:,.10g}")
     axes.margins(0.1, 0.2)

@@ -66,7 +66,7 @@ class MemberInfo(BaseModel):
     kind: str
     base_model: str | None
     parameters: int
-    credibility: float | None = Field(description="Null for the student, which has no vote.")
+    credibility: float | None = Field(description="Null for the student, or if not measured.")
 
 
 class ModelInfo(BaseModel):

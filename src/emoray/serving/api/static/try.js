@@ -79,12 +79,14 @@ function memberRow(member, answer) {
   const agrees = labels.length === answer.length && labels.every((label) => answer.includes(label));
   return element("tr", agrees ? "" : "dissent", element("th", "", member.name),
     element("td", "", ...listed(labels, "no label")),
-    bar(labels.length ? scores[0][1] : 1 - scores[0][1]), bar(member.credibility));
+    bar(labels.length ? scores[0][1] : 1 - scores[0][1]),
+    member.credibility === null ? element("td", "", "unknown") : bar(member.credibility));
 }
 
 function showTrust({ confidence, review, unfamiliar, words }, warning) {
-  write("confidence", `Confidence ${percent(confidence)}: the chance that ` +
-    (info.thresholds ? "exactly this set of labels is right." : "this label is right."));
+  const chance = `the chance that ${info.thresholds ? "exactly this set of labels" : "this label"} is right`;
+  const isMeasured = info.members.some((member) => member.credibility !== null);
+  write("confidence", `Confidence ${percent(confidence)}: ${isMeasured ? chance : "a rough guide, as the model has seen no labels"}.`);
   const advice = review ? "A person should review this answer." : "This answer needs no review.";
   write("review", ...review === undefined ? [] : [`${advice} ${warning ?? ""}`]);
   byId("review").classList.toggle("warning", Boolean(review));
