@@ -47,6 +47,8 @@ def test_several_labels_come_back_as_flags_or_as_lists(classifier):
     predicted = classifier.fit(data.train.texts, flags).predict(data.test.texts)
     assert predicted.dtype == np.int8 and (predicted == data.test.targets).mean() > 0.95
     assert classifier.model_.labels == tiny.LABELS
+    rows = pd.Series(list(data.train.targets.astype(int)))
+    assert classifier.fit(data.train.texts, rows).predict(["happy"]).tolist() == [[0, 1, 0]]
     lists = [np.flatnonzero(row).tolist() for row in data.train.targets]
     assert classifier.fit(data.train.texts, lists).predict(["so happy and gloomy"]) == [[1, 2]]
     assert classifier.score(data.train.texts, lists) > 0.9
@@ -81,6 +83,9 @@ def test_a_blank_text_is_not_learnt_and_gets_the_commonest_label(classifier):
     [
         (TEXTS, LABELS[1:], "90 texts, but labels for 89"),
         (TEXTS, [None, *LABELS[1:]], "none missing"),
+        (TEXTS, [np.nan, *LABELS[1:]], "none missing"),
+        (TEXTS, [1, *LABELS[1:]], "all numbers or all strings"),
+        (TEXTS, pd.DataFrame([[1, None]] * 90, dtype="Int64"), "none missing"),
         (TEXTS, np.linspace(0, 1, 90), "scores rather than classes"),
         (TEXTS, ["joy"] * 90, "only one label"),
         (np.zeros((90, 5)), LABELS, "as one column"),

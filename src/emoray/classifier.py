@@ -4,6 +4,7 @@ import tempfile
 import weakref
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
+from numbers import Number
 from pathlib import Path
 from typing import Any, Self
 
@@ -99,28 +100,35 @@ class Classifier(ClassifierMixin, BaseEstimator):
         """The accuracy. Of several labels, all must be right."""
         check_is_fitted(self, "model_")
         if self._form != "lists":
-            return float(super().score(X, y, sample_weight))
+            truth = np.array(y.tolist()) if self._form == "flags" and hasattr(y, "tolist") else y
+            return float(super().score(X, truth, sample_weight))
         right = [set(ours) == set(theirs) for ours, theirs in zip(self.predict(X), y, strict=True)]
         return float(np.average(right, weights=sample_weight))
 
     def _encode(self, y: Any) -> Flags:
-        if _are_flags(y):
-            flags = np.asarray(y.toarray() if hasattr(y, "toarray") else y)
+        y = y.toarray() if hasattr(y, "toarray") else y
+        rows = [_plain(row) for row in (np.asarray(y, object) if hasattr(y, "columns") else y)]
+        are_lists = bool(rows) and all(isinstance(row, list) for row in rows)
+        cells = [cell for row in rows for cell in row] if are_lists else rows
+        kinds = {
+            str if isinstance(c, str) else Number if isinstance(c, Number) else None for c in cells
+        }
+        if len(kinds) > 1 or None in kinds or any(cell != cell for cell in cells):
+            raise UserError(
+                "Give labels that are all numbers or all strings, with none missing: for each text "
+                "one label, a list of them, or a row of 0 and 1."
+            )
+        widths = set(map(len, rows)) if are_lists else {0}
+        if len(widths) == 1 and min(widths) > 1 and all(cell in (0, 1) for cell in cells):
+            flags = np.asarray(y) if getattr(y, "ndim", 1) == 2 else np.array(rows)
             self._form, self._flag_type = "flags", flags.dtype
             self.classes_ = np.arange(flags.shape[1])
             return flags.astype(bool)
-        given = [] if hasattr(y, "columns") else list(y)
-        if given and all(isinstance(own, list | tuple | set | frozenset) for own in given):
-            targets = (binarizer := MultiLabelBinarizer()).fit_transform(given).astype(bool)
+        if are_lists and not (widths == {1} and getattr(y, "ndim", 1) == 2):
+            targets = (binarizer := MultiLabelBinarizer()).fit_transform(rows).astype(bool)
             self._form, self.classes_ = "lists", binarizer.classes_
             return targets
-        labels = np.asarray(y)
-        labels = labels[:, 0] if labels.shape[1:] == (1,) else labels
-        if labels.ndim != 1 or len({type(own) for own in labels.tolist()}) > 1 or _has_gaps(labels):
-            raise UserError(
-                "Give one label of one type for each text, with none missing. For several labels, "
-                "give a list of them, or a row of 0 and 1."
-            )
+        labels = np.asarray(y).ravel()
         if labels.dtype.kind == "f" and type_of_target(labels) == "continuous":
             raise UserError("The labels are scores rather than classes. Round or bin them first.")
         self._form, self.classes_ = "label", np.unique(labels)
@@ -171,13 +179,8 @@ def _texts(X: Any) -> list[str]:
     return list(map(str, checked_texts(X)))
 
 
-def _are_flags(y: Any) -> bool:
-    """Lists of label ids can be 0 and 1 too, but are then seldom all of one length."""
-    if hasattr(y, "toarray"):
-        return True
-    cells = np.asarray(y, object)
-    return cells.ndim == 2 and cells.shape[1] > 1 and all(own in (0, 1) for own in cells.flat)
-
-
-def _has_gaps(labels: np.ndarray) -> bool:
-    return any(own is None or own != own for own in labels.tolist())
+def _plain(row: Any) -> Any:
+    """In Python's own types, with a list for any collection."""
+    if isinstance(row, list | tuple | set | frozenset | np.ndarray):
+        return list(map(_plain, row))
+    return row.item() if isinstance(row, np.generic) else row

@@ -1,6 +1,7 @@
 """Several labelled files as one data set, and files that have no labels."""
 
 import json
+from itertools import count
 
 import pytest
 
@@ -124,21 +125,27 @@ def test_texts_alone_are_taken_as_such_and_it_says_so(write, name, content):
         ("a.txt", lines("[{label}] {text}")),
         ("a.txt", lines("{text}:kind {id}")),
         ("a.txt", lines("{text},{id}")),
+        ("a.txt", lines("{id} {text}")),
+        ("a.csv", lines("{text},{id}", "text,author\n")),
+        ("a.csv", lines("{text},{label}", "text,label\n" + "not yet labelled,\n" * 5_000)),
+        ("a.jsonl", lines('{{"text": "{text}", "meta": {{"label": "{label}"}}}}')),
         ("a.txt", lines("__label__{label} {text}")),
     ],
+    ids=count(),
 )
 def test_a_labelled_file_never_passes_for_texts_alone(write, name, content):
     try:
-        data = load(write(name, content), label_names=write("names.txt", NAMES))
+        outcome = load(write(name, content), label_names=write("names.txt", NAMES)).is_labelled
     except UserError as error:
-        assert "--no-labels" in str(error)
-    else:
-        assert data.is_labelled
+        outcome = "label" in str(error)
+    assert outcome
 
 
 def test_the_user_can_say_that_a_column_is_not_labels(write):
     file, names = write("a.csv", lines("{text},web{id}", "text,channel\n")), write("n.txt", NAMES)
     assert not load(file, label_names=names, no_labels=True).is_labelled
+    with pytest.raises(UserError, match="add --no-labels"):
+        load(file, label_names=names)
     with pytest.raises(UserError, match="needs --label-names"):
         load(file, no_labels=True)
 
@@ -157,3 +164,79 @@ def test_raw_texts_beside_a_labelled_file_are_left_out(write):
 def test_too_few_names_are_refused(write, content, message):
     with pytest.raises(UserError, match=message):
         load(write("a.txt", lines("{text}")), label_names=write("names.txt", content))
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("test.csv", lines("{text} x,{label}", "text,label\n"), "as --test FILE"),
+        ("b.csv", lines("{n},{text} x,web{id}", "id,text,channel\n"), "column 'channel' has"),
+        ("b.csv", lines("{text} x,{id}", "text,label\n"), "same labels in both"),
+        ("b.csv", lines("{text},{text} x,{label}", "subject,body,label\n"), "name that column"),
+    ],
+)
+def test_a_further_file_that_would_spoil_the_labels_is_refused(write, name, content, message):
+    with pytest.raises(UserError, match=message):
+        load([write("a.csv", lines("{text},{label}", "text,label\n")), write(name, content)])
+
+
+def test_files_with_no_header_may_have_their_columns_the_other_way_round(write):
+    data = load(
+        [write("a.csv", lines("{text},{label}")), write("b.csv", lines("{label},{text} x"))]
+    )
+    assert data.labels == tiny.LABELS and data.train.texts[-1].endswith(" x")
+
+
+def test_none_in_a_further_file_is_no_label_and_its_blanks_are_then_skipped(write):
+    first = write(
+        "a.csv", lines("{text},{label}", 'text,labels\nnothing here,\nboth,"joy, anger"\n')
+    )
+    data = load([first, write("b.csv", "text,labels\nnot yet done,\nplain text,None\nglad,joy\n")])
+    assert data.labels == tiny.LABELS and data.train.texts[-2:] == ["plain text", "glad"]
+    assert "not yet done" not in data.train.texts
+
+
+@pytest.mark.parametrize("name", ["label", "correct"])
+def test_of_a_scored_file_only_a_persons_labels_are_learnt(write, name):
+    first = write("a.csv", lines("{text},{label}", "text,label\n"))
+    header = f"text,prediction,score_1_label,score_1,confidence,unfamiliar,review,{name}\n"
+    rows = lines("{text} x,joy,joy,0.9,0.9,False,True,")
+    scored = write("b.csv", header + rows + "so cross,joy,joy,0.5,0.5,False,True,anger\n")
+    data = load([first, scored])
+    assert (data.train.texts[len(ROWS) :], data.train.targets[-1].argmax()) == (["so cross"], 0)
+    with pytest.raises(UserError, match="label"):
+        load([first, write("b.csv", header + rows)])
+
+
+@pytest.mark.parametrize(
+    "whole",
+    [
+        ["Hate, violence", "Sex, nudity", "Spam, scams"],
+        ["Billing", "Hardware - laptop or desktop", "Other"],
+        ["Billing: late fee", "Shipping: lost parcel", "Other"],
+    ],
+)
+def test_ids_and_lists_keep_names_that_only_look_described(write, whole):
+    names = write("names.txt", "\n".join(whole))
+    assert (
+        load(write("a.csv", lines("{text},{id}", "text,label\n")), label_names=names).labels
+        == whole
+    )
+    rows = (f'{text},"{whole[n % 2]}|{whole[2]}"\n' for n, (text, _) in enumerate(ROWS))
+    assert load(write("a.csv", "text,labels\n" + "".join(rows)), label_names=names).labels == whole
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("n.csv", 'label,text\nanger,"cross: very - angry"\njoy,glad; happy\nsadness,low\n'),
+        ("n.csv", "label\nanger\njoy\nsadness\n"),
+        ("n.txt", "anger: furious\njoy:\nsadness:low, gloomy\n"),
+        ("n.txt", "- anger - words such as: I hate it\n- joy: glad\n- sadness\n"),
+    ],
+)
+def test_names_are_found_as_people_type_them(write, name, content):
+    assert (
+        load(write("a.txt", lines("{text}")), label_names=write(name, content)).labels
+        == tiny.LABELS
+    )

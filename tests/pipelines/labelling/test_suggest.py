@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 
 import pandas as pd
 import pytest
@@ -74,6 +75,14 @@ def test_the_filled_file_goes_back_and_no_guess_becomes_a_label(run, tmp_path):
         assert trained_on(first, saved) == trained_on(first) | expected
     with pytest.raises(UserError, match="no column 'model_guess'"):
         trained_on(file, label_columns="model_guess")
+
+
+def test_evaluate_takes_the_typed_labels_over_a_column_named_as_in_training(tmp_path):
+    rows = [{"text": text, "category": own[0]} for text, own in tiny.rows(60)]
+    emoray.train(save(tmp_path / "a.csv", rows), tmp_path / "run", members="linear", quiet=True)
+    filled = [{"text": "so happy", "label": "joy", "model_guess": "joy", "category": "anger"}] * 9
+    result = invoke("evaluate", tmp_path / "run", save(tmp_path / "b.csv", filled), "--json")
+    assert json.loads(result.stdout)["scores"]["accuracy"]["value"] == 1
 
 
 def test_with_no_output_it_prints_the_same_file(run, tmp_path):

@@ -22,13 +22,17 @@ def inspect(
 ) -> None:
     """Show how a data set is read: columns, labels, lengths, duplicates and skipped rows."""
     from emoray.cli.output import note, stdout
-    from emoray.data.labelled.corpus import read_corpus
+    from emoray.data.dataset import Dataset
+    from emoray.data.labelled.loading import read_sources
     from emoray.data.labelled.summary import summarise
 
-    summary = summarise(read_corpus(data, reading.read_options(locals())))
+    corpus = read_sources(data, reading.read_options(locals()))
+    summary: dict[str, Any] = {"notes": corpus.notes}
+    if not isinstance(corpus, Dataset):
+        summary = summarise(corpus)
     if as_json:
         print(json.dumps(summary))
-    else:
+    elif "rows" in summary:
         stdout.print(_overview(summary), "", _label_counts(summary))
     for line in summary["notes"]:
         note(line)

@@ -13,7 +13,7 @@ from emoray.data.conventions import Conventions
 from emoray.data.dataset import SPLIT_NAMES, Split
 from emoray.data.formats.table import Table
 from emoray.data.labelled.examples import Examples, label_reader, read_examples
-from emoray.data.labelled.further import columns_of, with_labels_of
+from emoray.data.labelled.further import FurtherFile, refuse_held_out
 from emoray.data.labelled.sheet import Sheet, load_sheet
 from emoray.data.labels.naming import Naming, read_naming
 from emoray.data.labels.scheme import Scheme
@@ -57,6 +57,7 @@ def read_corpus(
 ) -> Corpus:
     """Of several sources, the later ones add rows to the first one's training split."""
     opened, *others = (open_source(each, options) for each in several(source))
+    refuse_held_out([opened, *others])
     sheets = _sheets_by_split(opened, {"validation": validation, "test": test}, options)
 
     # Labels come from the training split alone, so that the others cannot change the model.
@@ -70,12 +71,10 @@ def read_corpus(
         scheme = replace(scheme, blank_means_none=reader.blank_means_none())
     if naming:
         scheme = replace(scheme, descriptions=naming.descriptions_of(scheme.labels))
-    further = []
-    for sheet in (sheet for other in others for sheet in _training_sheets(other, notes)):
-        own = columns_of(require_rows(sheet), columns, options)
-        scheme, new_labels = with_labels_of(sheet, own, scheme, naming, options)
-        notes += [f"From {sheet.table.name}: {own.describe(sheet.table)}", *new_labels]
-        further.append((sheet, own))
+    more = [require_rows(sheet) for other in others for sheet in _training_sheets(other, notes)]
+    further = [FurtherFile.of(sheet, columns, scheme, options) for sheet in more]
+    for file in further:
+        scheme = file.extend(scheme, naming, options)
 
     def read(sheet: Sheet, split: str) -> Examples:
         own = match_columns(sheet, table, columns, options, scheme.positions())
@@ -95,8 +94,7 @@ def read_corpus(
     corpus = Corpus(scheme, columns, table.has_header, notes=[columns.describe(table), *notes])
     for split, parts in sheets.items():
         examples = [read(sheet, split) for sheet in parts]
-        for sheet, own in further if split == first_split else ():
-            examples.append(read_examples(sheet, own, own.labels, scheme, held_out=False))
+        examples += [file.examples(scheme) for file in further if split == first_split]
         corpus.add(split, examples)
         if len(columns.labels) > 1:
             corpus.notes.extend(_extra_flags(parts[0], table))

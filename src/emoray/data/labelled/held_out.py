@@ -49,7 +49,11 @@ def load_labelled(
     divided = by_split_column(load_sheets(opened.tables(*_SCORED)), *_SCORED)
     sheets = next(divided[split] for split in (*_SCORED, "train") if split in divided)
     first = require_rows(sheets[0])
-    options = conventions.complete(options, first.table.header)
+    table = first.table
+    # Where a tool says which columns were filled in, another of the same name as ours is not it.
+    can_tell = table.text_candidates and table.label_candidates
+    header = [*table.text_candidates, *table.label_candidates] if can_tell else table.header
+    options = conventions.complete(options, header)
     columns = choose_columns(first, _with_label_columns(first, scheme, options))
     known = scheme.positions()
     shards = [(s, match_columns(s, first.table, columns, options, known)) for s in sheets]

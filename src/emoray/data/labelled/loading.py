@@ -3,7 +3,7 @@
 from typing import Any
 
 from emoray.data.dataset import SPLIT_NAMES, Dataset
-from emoray.data.labelled.absence import surely_has_no_labels
+from emoray.data.labelled.absence import Labels, labels_in
 from emoray.data.labelled.checks import (
     label_notes,
     overlap_notes,
@@ -12,7 +12,7 @@ from emoray.data.labelled.checks import (
 )
 from emoray.data.labelled.corpus import Corpus, read_corpus
 from emoray.data.labelled.plain_texts import load_plain_texts
-from emoray.data.labels.naming import Naming, read_naming
+from emoray.data.labels.naming import read_naming
 from emoray.data.options import ReadOptions
 from emoray.data.repeats import find_repeats
 from emoray.data.sources import fetched, open_source, several
@@ -42,13 +42,11 @@ def load_dataset(
         if validation is not None or test is not None:
             raise UserError("A Dataset has its splits already. Give no validation or test data.")
         return source
-    if not isinstance(corpus := source, Corpus):
-        sources = list(map(fetched, several(source)))
-        naming = read_naming(locate_input(options.label_names)) if options.label_names else None
-        plain = _without_labels(sources, options, naming)
-        if naming and len(plain) == len(sources):
-            return load_plain_texts(sources, naming, options, validation, test)
-        corpus = _read_labelled(sources, plain, options, validation=validation, test=test)
+    corpus = (
+        source if isinstance(source, Corpus) else read_sources(source, options, validation, test)
+    )
+    if isinstance(corpus, Dataset):
+        return corpus
     scheme, splits = corpus.scheme, dict(corpus.splits)
     if "train" not in splits:
         raise UserError(
@@ -78,29 +76,32 @@ def load_dataset(
     )
 
 
-def _without_labels(sources: list[Any], options: ReadOptions, naming: Naming | None) -> list[int]:
-    """Which of the sources are texts alone. Only with a file of names can one be."""
-    if options.no_labels and (options.label_columns or not naming):
+def read_sources(
+    source: Any, options: ReadOptions, validation: Any = None, test: Any = None
+) -> Corpus | Dataset:
+    """Labelled rows as they are stored or, for label names and texts alone, a finished data set."""
+    sources = list(map(fetched, several(source)))
+    if options.no_labels and (options.label_columns or not options.label_names):
         raise UserError("--no-labels needs --label-names FILE, and no --label-column.")
-    if not naming or (options.label_columns and len(sources) == 1):
-        return []
-    numbers = range(len(sources))
+    if not options.label_names or (options.label_columns and len(sources) == 1):
+        return read_corpus(sources, options, validation=validation, test=test)
+    naming = read_naming(locate_input(options.label_names))
+    found = [labels_in(each, options, naming) for each in sources]
     if options.no_labels:
-        return list(numbers)
-    return [at for at in numbers if surely_has_no_labels(sources[at], options, naming)]
-
-
-def _read_labelled(
-    sources: list[Any], plain: list[int], options: ReadOptions, **splits: Any
-) -> Corpus:
+        found = [
+            own if own is Labels.PRESENT and len(found) > 1 else Labels.ABSENT for own in found
+        ]
+    labelled = [each for each, own in zip(sources, found, strict=True) if own is not Labels.ABSENT]
+    if not labelled:
+        return load_plain_texts(sources, naming, options, validation, test)
     try:
-        corpus = read_corpus(
-            [s for at, s in enumerate(sources) if at not in plain], options, **splits
-        )
+        corpus = read_corpus(labelled, options, validation=validation, test=test)
     except UserError as error:
-        if not options.label_names or options.label_columns or "label" not in str(error):
+        if Labels.PRESENT in found:
             raise
         raise UserError(f"{error} If the data has no labels, add --no-labels.") from None
-    names = (open_source(sources[at], options, labelled=False).name for at in plain)
-    corpus.notes.extend(f"{name} has no labels, so it is left out." for name in names)
+    for each, own in zip(sources, found, strict=True):
+        if own is Labels.ABSENT:
+            name = open_source(each, options, labelled=False).name
+            corpus.notes.append(f"{name} has no labels, so it is left out.")
     return corpus

@@ -39,12 +39,15 @@ def load_plain_texts(
     if test is not None:
         scored, about = load_labelled(test, labels=labels, task=task, options=options)
         notes += about
-    texts, held_out = [], set(map(fold, scored.texts))
-    for source in sources:
-        file = Texts(source, options, split="train")
-        texts += distinct_sample(file.trainable(), _MOST_PLAIN_TEXTS)
-        notes += file.notes
-    texts = [text for text in texts if fold(text) not in held_out and len(text) <= LONGEST_TEXT]
+    files, held_out = (
+        [Texts(s, options, split="train") for s in sources],
+        set(map(fold, scored.texts)),
+    )
+    every = (text for file in files for text in file.trainable() if len(text) <= LONGEST_TEXT)
+    texts = distinct_sample(
+        (text for text in every if fold(text) not in held_out), _MOST_PLAIN_TEXTS
+    )
+    notes += [note for file in files for note in file.notes]
     if not texts:
         raise UserError("The data has no texts. Give a file with one on each line.")
     # More would only take longer.

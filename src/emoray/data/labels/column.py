@@ -28,7 +28,9 @@ class LabelColumn:
 
     def scheme(self, task: Task | None, naming: Naming | None) -> tuple[Scheme, list[str]]:
         if naming:
-            naming = naming.as_used_in(cell for cell in self._distinct if isinstance(cell, str))
+            naming = naming.as_used_in(
+                c if isinstance(c, str) else " ".join(c or ()) for c in self._distinct
+            )
         items = self._items(task, {key(name) for name in naming.names} if naming else set())
         spellings: dict[str, Counter[str]] = defaultdict(Counter)
         for cell, count in zip(self._distinct, np.bincount(self._rows).tolist(), strict=True):

@@ -36,8 +36,8 @@ class FlagColumns:
                 )
         numbered = all(name.isdigit() for name in self._names)
         if numbered and naming and len(naming.names) == len(self._names):
-            ids = dict(zip(self._names, naming.names, strict=True))
-            return Scheme(task, naming.names, ids), notes
+            names = naming.as_used_in(self._names).names
+            return Scheme(task, names, dict(zip(self._names, names, strict=True))), notes
         return Scheme(task, self._names), notes
 
     def blank_means_none(self) -> bool:

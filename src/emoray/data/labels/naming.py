@@ -1,6 +1,5 @@
 """The names of label ids, from a file that lists them."""
 
-import csv
 import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
@@ -9,6 +8,7 @@ from typing import Any
 from emoray.data.cells import as_text, is_whole_number, key
 from emoray.data.formats.decoding import choose_encoding, open_text
 from emoray.data.formats.json_records import read_document
+from emoray.data.labels.descriptions import divide
 from emoray.data.labels.scheme import Scheme
 from emoray.data.wording import counted, quoted
 from emoray.errors import UserError
@@ -16,8 +16,6 @@ from emoray.storage.location import Location
 
 _ID_FIRST = re.compile(r"(?P<id>-?\d+)(\s*[\t,;:=]\s*|\.?\s+)(?P<name>\S.*)")
 _ID_LAST = re.compile(r"(?P<name>.*?\S)\s*[\t,;:=]\s*(?P<id>-?\d+)")
-_BEFORE_A_DESCRIPTION = "\t", ": ", "：", " - ", " – ", " — ", " = ", ";", ","
-_HEADINGS = "description", "descriptions", "definition", "meaning"
 
 
 @dataclass(frozen=True)
@@ -31,6 +29,7 @@ class Naming:
     descriptions: dict[str, str] = field(default_factory=dict)
     undivided: list[str] = field(default_factory=list)
     """The names with their descriptions, as they were written."""
+    is_plainly_described: bool = False
 
     def __post_init__(self) -> None:
         if not any(map(key, self.names)):
@@ -41,14 +40,14 @@ class Naming:
             raise UserError(f"{self.origin} must list label names, each once, one on each line.")
 
     def as_used_in(self, cells: Iterable[str]) -> Naming:
-        """`Billing: late fee` is one name, and no description, if the data has it whole."""
-        if (
-            set(map(key, self.undivided))
-            .difference(map(key, self.names))
-            .isdisjoint(map(key, cells))
-        ):
-            return self
-        return replace(self, names=self.undivided, descriptions={})
+        """`Billing: late fee` is one name if the data has it whole, or has only ids."""
+        written = "\n".join(map(key, cells))
+        pairs = zip(self.undivided, self.names, strict=False)
+        has_whole = any(key(whole) in written for whole, name in pairs if whole != name)
+        has_names = any(key(name) in written for name in self.names)
+        if self.undivided and (has_whole or not (has_names or self.is_plainly_described)):
+            return replace(self, names=self.undivided, descriptions={})
+        return self
 
     def descriptions_of(self, labels: list[str]) -> dict[str, str]:
         by_key = {key(name): text for name, text in self.descriptions.items()}
@@ -81,47 +80,26 @@ def name_labels(written: Scheme, naming: Naming) -> tuple[Scheme, list[str]]:
     ids = naming.by_id(used) if are_ids or (naming.ids and names.isdisjoint(naming.ids)) else {}
     if lacking := [label for each, label in used.items() if each not in names and each not in ids]:
         raise UserError(f"{naming.origin} has no name for the labels {quoted(lacking)}. Add them.")
-    note = f"Took the names of {counted(len(names), 'label')} from {naming.origin}"
+    taken = "names and descriptions" if naming.descriptions else "names"
+    note = f"Took the {taken} of {counted(len(names), 'label')} from {naming.origin}"
     first = f": {next(iter(ids))} is {naming.names[0]!r}." if are_ids else "."
     return Scheme(written.task, naming.names, ids), [note + first]
 
 
 def read_naming(location: Location, *, guessed: bool = False) -> Naming:
+    if location.suffix in (".xlsx", ".xls", ".ods"):
+        raise UserError(f"{location.name} is a spreadsheet. Save the label names as CSV or text.")
     encoding = choose_encoding(location)
     if location.suffix == ".json":
         names, ids = _from_json(read_document(location, encoding))
     else:
         with open_text(location, encoding) as text:
             names, ids = _from_lines([line.strip() for line in text if line.strip()])
-    pairs = _described(names, is_csv=location.suffix == ".csv")
-    if ids is None and pairs and key(pairs[0][1]) in _HEADINGS:
-        names, pairs = names[1:], pairs[1:]
-    if not pairs:
+    lines, described, is_plain = divide(names, is_csv=location.suffix == ".csv" and ids is None)
+    if len(described) < len(lines) or (ids and len(ids) != len(lines)):
         return Naming(location.name, names, ids, guessed)
-    descriptions = {name: description for name, description in pairs if description}
-    return Naming(location.name, [name for name, _ in pairs], ids, guessed, descriptions, names)
-
-
-def _described(lines: list[str], is_csv: bool) -> list[tuple[str, str]]:
-    """Each line as a name and any description, or nothing if the lines are only names."""
-    for mark in _BEFORE_A_DESCRIPTION:
-        if mark in ",;":
-            parts = [(row[0], mark.join(row[1:])) for row in _cells(lines, mark)]
-        else:
-            parts = [line.partition(mark)[::2] for line in lines]
-        pairs = [(name.strip(), description.strip()) for name, description in parts]
-        words = [len(description.split()) for _, description in pairs if description]
-        # Names such as `Hate, violence` have a comma too.
-        is_a_table = mark == "\t" or (mark in ",;" and (is_csv or len(words) == len(lines)))
-        has_sentences = mark not in ",;" and (mark == "：" or max(words, default=0) > 1)
-        are_distinct = len(dict(pairs)) == len(pairs)
-        if any(mark in line for line in lines) and are_distinct and (is_a_table or has_sentences):
-            return pairs
-    return []
-
-
-def _cells(lines: list[str], mark: str) -> list[list[str]]:
-    return [next(csv.reader([line], delimiter=mark), [""]) for line in lines]
+    descriptions = {name: text for name, text in described.items() if text}
+    return Naming(location.name, list(described), ids, guessed, descriptions, lines, is_plain)
 
 
 def _from_json(document: Any) -> tuple[list[str], list[str] | None]:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 
 from emoray.data.formats.table import Record, Table
-from emoray.data.formats.tools import doccano, prodigy, qualtrics, suggestions
+from emoray.data.formats.tools import doccano, prodigy, qualtrics, scored, suggestions
 from emoray.data.formats.tools import label_studio as studio
 from emoray.data.names import words
 from emoray.data.options import ReadOptions
@@ -30,6 +30,7 @@ class Tool:
 
 
 TOOLS = (
+    Tool(scored.NAME, (), scored.is_export, scored.texts, scored.examples),
     Tool(
         suggestions.NAME,
         suggestions.FIELDS,

@@ -14,29 +14,30 @@ NONE = "none"
 
 
 def is_export(table: Table, first: list[Record]) -> bool:
-    return GUESS in table.columns
+    return GUESS in table.columns or {TEXT, CONFIDENCE}.issubset(table.columns)
+
+
+def says_none(cell: object) -> bool:
+    return isinstance(cell, str) and key(cell).strip("()") in (NONE, "-")
 
 
 def texts(table: Table) -> Table:
-    """Without the guesses, so that nothing can take them for labels."""
-    columns = [name for name in table.columns if name not in FIELDS]
     return table.map_records(
-        lambda record: {name: unescaped(record[name]) for name in columns},
-        columns=columns,
-        text_candidates=[name for name in columns if key(name) == TEXT],
-        label_candidates=[name for name in columns if key(name) in (LABEL, LABELS)],
+        lambda record: {name: unescaped(cell) for name, cell in record.items()},
+        text_candidates=[name for name in table.columns if key(name) == TEXT],
+        label_candidates=[name for name in table.columns if key(name) in (LABEL, LABELS)],
     )
 
 
 def examples(table: Table, options: ReadOptions) -> Table:
-    if len(table.label_candidates) != 1:
-        return table
-    [column] = table.label_candidates
+    """Without the guesses, so that nothing can take them for labels."""
 
     def example(record: Record) -> Record | str:
-        written = key(as_text(record[column]))
-        if key(column) == LABELS and written.strip("()") in (NONE, "-"):
-            return record | {column: []}
-        return record if written else NO_LABEL
+        for column in table.label_candidates[:1]:
+            if not key(as_text(record[column])):
+                return NO_LABEL
+            if key(column) == LABELS and says_none(record[column]):
+                return record | {column: []}
+        return record
 
-    return table.map_records(example)
+    return table.map_records(example, columns=[n for n in table.columns if n not in FIELDS])
