@@ -6,6 +6,7 @@ from hypothesis import settings
 
 # Tests download nothing.
 os.environ["HF_HUB_OFFLINE"] = "1"
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ.pop("RAY_ADDRESS", None)
 # Tiny models run fastest on one thread.
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"

@@ -1,10 +1,15 @@
+import json
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 
 from emoray import UserError
+from tests import distilled, tiny
 from tests.commands import invoke
+from tests.manual.pages import examples
 from tests.scoring import small_model
 
 TEXTS = ["i am so happy", "Livid and lonely today", "the train"]
@@ -32,6 +37,35 @@ def test_a_plain_pipeline_gives_our_scores(multi_label, base_model, tmp_path):
         named = [{each["label"]: each["score"] for each in answer} for answer in answers]
         theirs = [[row[label] for label in model.labels] for row in named]
         np.testing.assert_allclose(theirs, ours[name], atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("family", "multi_label", "head"),
+    [
+        ("bert", True, "probe"),
+        pytest.param("mpnet", False, "probe", marks=pytest.mark.slow),
+        pytest.param("roberta", False, "random", marks=pytest.mark.slow),
+    ],
+)
+def test_onnx_runtime_alone_gives_our_scores(family, multi_label, head, base_model, tmp_path):
+    config = {"student": False, "training": distilled.CONFIG["training"] | {"head": head}}
+    data, members = tiny.dataset(multi_label=multi_label), [base_model(family)]
+    model, _ = distilled.train(data, tmp_path / "run", base_model, config, members=members)
+    out = tmp_path / "support-onnx"
+    invoke("export", model.folder, "--format", "onnx", "--member", family, "--out", out)
+
+    texts = [*data.test.texts, "happy " * 500]
+    [example] = examples("docs/exporting.md", "python")[1:]
+    script = f"import sys; texts = {texts!r}\n{example}\nassert 'torch' not in sys.modules\n"
+    script += "print(json.dumps([scores.tolist(), about]))"
+    options = {"cwd": tmp_path, "env": {"ORT_DISABLE_TELEMETRY": "1"}}
+    scores, about = json.loads(subprocess.check_output([sys.executable, "-c", script], **options))
+    ours = model.task.activate(model.member(family).logits(texts[:-1]))
+    np.testing.assert_allclose(scores[:-1], ours, atol=1e-4)
+    # The model is this member alone, so it draws the same lines.
+    decisions = model.task.decide(np.array(scores[:-1]), about["thresholds"])
+    assert (decisions == model.ensemble.decide(model.predict_proba(texts[:-1]))).all()
+    assert about["labels"] == model.labels
 
 
 @pytest.mark.parametrize(

@@ -42,10 +42,10 @@ def test_adding_a_kind_of_member(tmp_path, monkeypatch, without_ray):
 def test_predicting_and_exporting(base_model, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     small_model(tmp_path / "runs/support", base_model, student=True)
-    exports = [words for words in commands("docs/predicting.md", "emoray") if words[1] == "export"]
+    exports = [words for words in commands("docs/exporting.md", "emoray") if words[1] == "export"]
     invoke(*exports[0][1:])
-    left = run("docs/predicting.md")
-    assert left["model"].labels == tiny.LABELS
+    assert run("docs/predicting.md")["model"].labels == tiny.LABELS
+    exec(examples("docs/exporting.md", "python")[0], left := {})
     assert left["classify"]("so happy")[0]["label"] in tiny.LABELS
 
 

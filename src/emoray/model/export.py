@@ -1,4 +1,4 @@
-"""One encoder of a model, as a folder that `transformers` loads with no help from emoray."""
+"""One encoder of a model, as a folder that runs with no help from emoray."""
 
 import secrets
 import shutil
@@ -6,12 +6,13 @@ from pathlib import Path
 
 from emoray.errors import UserError
 from emoray.member_kinds import member_kind
+from emoray.model import onnx_folder
 from emoray.model.manifest import MEMBERS_FOLDER, model_files
 from emoray.model.model import Model
 from emoray.storage.job_paths import refuse_job_local
 
 
-def export_member(model: Model, out: Path, name: str | None, overwrite: bool) -> str:
+def export_member(model: Model, out: Path, name: str | None, overwrite: bool, as_onnx: bool) -> str:
     """Write the member, by default the student, and give its name."""
     refuse_job_local(out, "--out")
     name = _chosen(model, name)
@@ -22,11 +23,15 @@ def export_member(model: Model, out: Path, name: str | None, overwrite: bool) ->
     if out.is_relative_to(model.folder.resolve()):
         raise UserError(f"{out} is part of the model. Choose an --out outside {model.folder}.")
     if out.exists():
-        _check_replaceable(out, {file.name for file in files}, overwrite)
+        _check_replaceable(
+            out, onnx_folder.FILES if as_onnx else {file.name for file in files}, overwrite
+        )
     staging = (out if out.exists() else out.parent) / f".{secrets.token_hex(4)}.partial"
     try:
         staging.mkdir(parents=True)
-        for file in files:
+        if as_onnx:
+            onnx_folder.write_onnx(model, name, staging)
+        for file in () if as_onnx else files:
             shutil.copyfile(file, staging / file.name)
         if out.exists():
             for file in list(staging.iterdir()):

@@ -42,6 +42,8 @@ class Manifest(_Versioned):
     student: str | None = None
     """Which of `members` was distilled from the ensemble."""
     has_cascade: bool = False
+    member_thresholds: dict[str, list[float]] = {}
+    """For an encoder of a multi-label model that is exported, and so decides alone."""
     data_fingerprint: str
     config: dict[str, Any]
     """For the record. Prediction does not read it, so later settings cannot break a model."""

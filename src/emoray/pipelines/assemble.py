@@ -16,8 +16,9 @@ from emoray.digests import digest
 from emoray.ensemble.cascade.files import save_cascade
 from emoray.ensemble.cascade.fitting import CascadeFitter, FittedCascade
 from emoray.ensemble.cascade.stages import Cascade
+from emoray.ensemble.combiners import PLAIN
 from emoray.ensemble.ensemble import Ensemble
-from emoray.ensemble.fitting import Candidate, cross_validate
+from emoray.ensemble.fitting import Candidate, cross_validate, fit
 from emoray.ensemble.held_out import HeldOut
 from emoray.ensemble.selection import Choice, choose, keep
 from emoray.evaluation.report.build import BaseReport, Report, build_report
@@ -184,12 +185,28 @@ class Assembly:
             members=entries,
             student=entries[-1].name if self.contents.student else None,
             has_cascade=bool(cascade.stages),
+            member_thresholds=self._member_thresholds(),
             data_fingerprint=self.dataset.fingerprint(),
             config=self.config.model_dump(mode="json"),
             file_sizes=layout.file_sizes(model),
         )
         manifest.write(model)
         return manifest
+
+    def _member_thresholds(self) -> dict[str, list[float]]:
+        if not (self.dataset.task.independent_labels and self.dataset.is_labelled):
+            return {}
+        thresholds, config = {}, self.config
+        for member in self.contents.shipped:
+            record = self.folder.result(member.key).record
+            if member_kind(record.kind).is_transformers_folder:
+                # The report has already fitted each member but the student.
+                rows = (
+                    self.held_out if member in self.contents.members else self._held_out([member])
+                )
+                alone = fit(rows, PLAIN, [record.name], config.metric, config.seed, calibrate=False)
+                thresholds[record.name] = alone.thresholds.tolist()
+        return thresholds
 
     def _store(self, manifest: Manifest) -> None:
         if (about := self.folder.stored / manifest.data_fingerprint / ABOUT_FILE).exists():
