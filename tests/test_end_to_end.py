@@ -173,7 +173,7 @@ def test_python_the_command_line_and_http_agree(trained, tmp_path):
 
         with ThreadPoolExecutor(1) as client:
             long = [f"{number} {TEXTS[1] * 20}" for number in range(300)]
-            unfinished = client.submit(post, long, explain=True)
+            unfinished = client.submit(post, long)
             wait_until(lambda: unfinished.done() or has_a_queue(), process, log)
             process.terminate()
             assert len(unfinished.result().json()["predictions"]) == len(long)

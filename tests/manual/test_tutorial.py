@@ -31,7 +31,7 @@ def test_it_leads_from_raw_texts_to_a_served_review_queue(tmp_path, monkeypatch,
 
     assert "630 out-of-fold texts" in " ".join(printed["train"].stdout.split())
     assert "noise" in printed["compare"].stdout and "trained on" not in printed["compare"].stderr
-    assert Path("doubts.csv").read_text().startswith("file,line,")
+    assert Path("doubts.csv").read_text("utf-8-sig").startswith("file,line,")
     assert {row["review"] for row in read(Path("answers.csv"))} <= {"True", "False"}
     [[*_, body]] = commands(PAGE, "curl")
     with project.serving(*serve) as client:

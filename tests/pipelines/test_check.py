@@ -33,7 +33,7 @@ def test_the_oldest_gpu_and_driver_that_pass_are_those_in_the_manual(show):
     old_gpu, old_driver = gpu_problems()
     assert "V100 is too old" in old_gpu and "needs 7.5 or later" in old_gpu
     assert "575.57.08" in old_driver and "needs 580 or later" in old_driver
-    for name in "README.md", "docs/cluster.md", "cluster.yaml":
+    for name in "docs/installing.md", "docs/cluster.md", "cluster.yaml":
         words = " ".join((ROOT / name).read_text("utf-8").replace("#", "").split())
         assert "driver 580 or later" in words and "compute capability 7.5 or later" in words, name
 

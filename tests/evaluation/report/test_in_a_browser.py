@@ -18,7 +18,7 @@ def file(tmp_path_factory):
     return file
 
 
-@pytest.mark.parametrize("dark", [False, True], ids=["light", "dark"])
+@pytest.mark.parametrize("dark", [pytest.param(False, marks=pytest.mark.slow), True], ids=["light", "dark"])
 @pytest.mark.parametrize("browser", BROWSERS)
 def test_it_can_be_read_on_a_phone_in_either_theme_and_by_keyboard(file, browser, dark):
     with launched(browser, dark) as context:
