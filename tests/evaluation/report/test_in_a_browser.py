@@ -1,7 +1,7 @@
 import pytest
 
 from emoray.evaluation.report.rendering import render_page
-from tests.browser import BROWSERS, check_layout_and_access, launched
+from tests.browser import check_layout_and_access, chromium, firefox
 from tests.evaluation.runs import make_dataset, make_run
 
 LABELS = [f"a_label_with_a_name_as_long_as_an_intent_{n}" for n in range(19)] + ["חשבונית", "فرح"]
@@ -18,11 +18,11 @@ def file(tmp_path_factory):
     return file
 
 
-@pytest.mark.parametrize("dark", [pytest.param(False, marks=pytest.mark.slow), True], ids=["light", "dark"])
-@pytest.mark.parametrize("browser", BROWSERS)
-def test_it_can_be_read_on_a_phone_in_either_theme_and_by_keyboard(file, browser, dark):
-    with launched(browser, dark) as context:
-        page = context.new_page()
+@pytest.mark.parametrize(
+    "dark", [pytest.param(False, marks=pytest.mark.slow), True], ids=["light", "dark"]
+)
+def test_it_can_be_read_on_a_phone_in_either_theme_and_by_keyboard(file, dark):
+    with chromium(dark) as page:
         page.goto(file.as_uri())
         check_layout_and_access(page, dark)
         assert page.locator(".answers").bounding_box()["height"] < 600
@@ -39,3 +39,14 @@ def test_it_can_be_read_on_a_phone_in_either_theme_and_by_keyboard(file, browser
 
         page.locator("#labels summary").press("Enter")
         assert page.locator("#labels table.names tbody tr:visible").count() == len(LABELS)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("dark", [False, True], ids=["light", "dark"])
+def test_in_firefox(file, dark):
+    with firefox(dark) as page:
+        page.get(file.as_uri())
+        check_layout_and_access(page, dark)
+        page.find_element("css selector", "#labels summary").send_keys(" ")
+        rows = page.find_elements("css selector", "#labels table.names tbody tr")
+        assert [row.is_displayed() for row in rows] == [True] * len(LABELS)

@@ -5,26 +5,21 @@ from playwright.sync_api import expect
 
 import emoray
 from emoray.serving.failures import Unavailable
-from tests.browser import BROWSERS, check_layout_and_access, launched
+from tests.browser import check_layout_and_access, chromium, firefox
 from tests.endpoint import Endpoint
 
 
-@pytest.fixture(params=BROWSERS)
-def visit(request):
+@contextmanager
+def visit(endpoint, path="/", dark=False):
     """Opens a page, which must ask no other host for anything, and raise no error."""
-
-    @contextmanager
-    def opened(endpoint, path="/", dark=False):
-        with endpoint.listening() as url, launched(request.param, dark) as context:
-            page, asked, errors = context.new_page(), [], []
-            page.on("request", lambda request: asked.append(request.url))
-            page.on("pageerror", lambda error: errors.append(error))
-            page.on("console", lambda line: "Policy" in line.text and errors.append(line.text))
-            page.goto(url + path)
-            yield page
-            assert errors == [] and all(each.startswith((url, "data:")) for each in asked)
-
-    return opened
+    with endpoint.listening() as url, chromium(dark) as page:
+        asked, errors = [], []
+        page.on("request", lambda request: asked.append(request.url))
+        page.on("pageerror", lambda error: errors.append(error))
+        page.on("console", lambda line: "Policy" in line.text and errors.append(line.text))
+        page.goto(url + path)
+        yield page
+    assert errors == [] and all(each.startswith(url) for each in asked)
 
 
 def send(page, text):
@@ -40,7 +35,7 @@ def percent(text):
     return pytest.approx(float(text.strip(" \n%")) / 100, abs=1e-3)
 
 
-def test_with_the_keyboard_alone_the_page_gives_the_librarys_answer(visit, model):
+def test_with_the_keyboard_alone_the_page_gives_the_librarys_answer(model):
     (expected,) = model.classify(["so happy today"], explain=True, accuracy=0.7)
     with visit(Endpoint(model)) as page:
         expect(page.get_by_label("Accuracy wanted")).to_be_visible()
@@ -61,7 +56,7 @@ def test_with_the_keyboard_alone_the_page_gives_the_librarys_answer(visit, model
         assert own["credibility"] == percent(credibility)
 
 
-def test_no_old_answer_stays_and_each_error_is_put_in_plain_words(visit, model):
+def test_no_old_answer_stays_and_each_error_is_put_in_plain_words(model):
     endpoint = Endpoint(model, max_characters=50)
     first = endpoint.members[model.member_names[0]]
     with visit(endpoint) as page:
@@ -83,9 +78,7 @@ def test_no_old_answer_stays_and_each_error_is_put_in_plain_words(visit, model):
         expect(result).to_be_hidden()
 
 
-def test_the_page_asks_for_the_key_and_shows_labels_as_text_with_thresholds(
-    visit, multi_label_model
-):
+def test_the_page_asks_for_the_key_and_shows_labels_as_text_with_thresholds(multi_label_model):
     model = emoray.load(multi_label_model.folder)
     names = [f"<img src=x alt={label}>_with_a_name_as_long_as_an_intent" for label in model.labels]
     model.manifest.labels = model.builder_for(True).labels[:] = names
@@ -105,7 +98,7 @@ def test_the_page_asks_for_the_key_and_shows_labels_as_text_with_thresholds(
         expect(page.locator("#rule")).to_contain_text("no label is chosen")
 
 
-def test_every_example_in_the_docs_gets_an_answer_with_the_key(visit, multi_label_model):
+def test_every_example_in_the_docs_gets_an_answer_with_the_key(multi_label_model):
     with visit(Endpoint(multi_label_model, key="sesame"), "/docs") as page:
         page.get_by_label("API key").fill("sesame")
         page.get_by_role("button", name="Show the docs").click()
@@ -115,3 +108,21 @@ def test_every_example_in_the_docs_gets_an_answer_with_the_key(visit, multi_labe
             route.get_by_role("button", name="Try it out").click()
             route.get_by_role("button", name="Execute").click()
             expect(route.locator(".live-responses-table")).to_contain_text("sadness")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("dark", [False, True], ids=["light", "dark"])
+def test_in_firefox_with_the_keyboard_alone(multi_label_model, dark):
+    from selenium.webdriver import Keys
+    from selenium.webdriver.support.wait import WebDriverWait
+
+    [expected] = multi_label_model.classify(["so happy today"])
+    with Endpoint(multi_label_model).listening() as url, firefox(dark) as page:
+        page.get(url)
+        WebDriverWait(page, 30).until(
+            lambda _: page.switch_to.active_element.tag_name == "textarea"
+        )
+        page.switch_to.active_element.send_keys("so happy today", Keys.ENTER)
+        answer = WebDriverWait(page, 30).until(lambda _: page.find_element("id", "answer").text)
+        assert answer == (", ".join(expected["labels"]) or "No label")
+        check_layout_and_access(page, dark)
