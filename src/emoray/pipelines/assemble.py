@@ -128,8 +128,13 @@ class Assembly:
             result = self.folder.result(member.key)
             if result.familiarity and result.record.name in cascade.members_at(0):
                 kind = member_kind(result.record.kind)
+                # The others have one feature, or only their logits.
+                has_embeddings = len(result.familiarity.whitening) not in (
+                    1,
+                    len(self.dataset.labels),
+                )
                 # Fine-tuning blurs all differences between texts but those of their labels.
-                merit = kind.is_transformers_folder, not kind.trains_in_steps, member.cost
+                merit = has_embeddings, not kind.trains_in_steps, member.cost
                 judges[merit] = Trust(confidence, result.record.name, result.familiarity)
         return judges[max(judges)] if judges else Trust(confidence)
 

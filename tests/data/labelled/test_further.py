@@ -240,3 +240,10 @@ def test_names_are_found_as_people_type_them(write, name, content):
         load(write("a.txt", lines("{text}")), label_names=write(name, content)).labels
         == tiny.LABELS
     )
+
+
+def test_a_scored_files_blanks_are_never_examples_of_no_label(write):
+    header = "text,prediction,confidence,unfamiliar,labels\n"
+    filled = lines('{text},joy,0.5,False,"{label}, joy"') + "plain text,joy,0.5,False,none\n"
+    data = load(write("a.csv", header + filled + "not yet done,joy,0.5,False,\n"))
+    assert data.labels == tiny.LABELS and data.train.texts[-1] == "plain text"

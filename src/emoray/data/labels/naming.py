@@ -91,7 +91,7 @@ def read_naming(location: Location, *, guessed: bool = False) -> Naming:
         raise UserError(f"{location.name} is a spreadsheet. Save the label names as CSV or text.")
     encoding = choose_encoding(location)
     if location.suffix == ".json":
-        names, ids = _from_json(read_document(location, encoding))
+        names, ids = _from_json(read_document(location, encoding), guessed)
     else:
         with open_text(location, encoding) as text:
             names, ids = _from_lines([line.strip() for line in text if line.strip()])
@@ -102,17 +102,20 @@ def read_naming(location: Location, *, guessed: bool = False) -> Naming:
     return Naming(location.name, list(described), ids, guessed, descriptions, lines, is_plain)
 
 
-def _from_json(document: Any) -> tuple[list[str], list[str] | None]:
+def _from_json(document: Any, guessed: bool) -> tuple[list[str], list[str] | None]:
     if isinstance(document, list) and all(isinstance(name, str) for name in document):
         return document, None
     if isinstance(document, dict):
         if "id2label" in document:
-            return _from_json(document["id2label"])
+            return _from_json(document["id2label"], guessed)
         pairs = [(as_text(left), as_text(right)) for left, right in document.items()]
         for ordered in (pairs, [(right, left) for left, right in pairs]):
             if all(is_whole_number(number) for number, _ in ordered):
                 return _by_number(ordered)
-        if all(isinstance(description, str | None) for description in document.values()):
+        # A file that was only found could map anything to anything.
+        if not guessed and all(
+            isinstance(description, str | None) for description in document.values()
+        ):
             return [f"{name}\t{description}" for name, description in pairs], None
     return [], None
 

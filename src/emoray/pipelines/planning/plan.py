@@ -74,7 +74,8 @@ def names_config(given: Values, dataset: Dataset) -> RunConfig:
         members = tuple(own.model_copy(update={"kind": "probe"}) for own in kept)
     else:
         frozen = candidates_for(TextProfile.of(dataset.train.texts).is_english, True).frozen
-        backbone = frozen[-1] if given.get("preset") == "quick" else frozen[0]
+        is_quick = preset_name(given.get("preset"), given["config"]) == "quick"
+        backbone = frozen[-1] if is_quick else frozen[0]
         members = load_config(plan={"members": [backbone.frozen()]}).members
     return config.model_copy(update={"members": members, "student": False, "folds": None})
 

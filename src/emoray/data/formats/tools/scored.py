@@ -4,6 +4,8 @@ import re
 
 from emoray.data.cells import key
 from emoray.data.formats.table import Record, Table
+from emoray.data.formats.tools import suggestions
+from emoray.data.names import names_label
 from emoray.data.options import ReadOptions
 
 NAME = "emoray predict"
@@ -27,7 +29,11 @@ def examples(table: Table, options: ReadOptions) -> Table:
         name for name in _own_columns(table) if key(name) not in map(key, options.label_columns)
     }
     columns = [name for name in table.columns if name not in hidden]
-    return table.with_entries(table.entries, columns)
+    # A column after ours is a person's, whose blanks are rows that are not yet labelled.
+    after = table.columns[table.columns.index(_own_columns(table)[0]) + 1 :]
+    added = [name for name in after if name in columns and names_label(name)]
+    shown = table.with_entries(table.entries, columns, label_candidates=added)
+    return suggestions.examples(shown, options)
 
 
 def _own_columns(table: Table) -> list[str]:
