@@ -65,7 +65,7 @@ async function call(path, signal, body) {
 async function describe(signal) {
   info = await call("info", signal);
   const each = info.thresholds ? "any number" : "one";
-  write("about", `Model ${info.model} knows ${info.labels.length} labels, and gives a text ${each}.`);
+  write("about", `Model ${info.model} knows ${info.labels.length} labels. A text gets ${each} of them.`);
   byId("accuracy-field").hidden = !info.can_mark_for_review;
   if (info.accuracy) {
     byId("accuracy").prepend(new Option(`${percent(info.accuracy)}, the server's`, info.accuracy, true, true));
