@@ -38,9 +38,9 @@ class Columns:
         added = dict(self._fields(predictions) if self.as_json else self._flat(predictions))
         taken = given.column_names
         self.ending = _free_ending([n for n in added if n not in _ABOUT_THE_ANSWER], taken)
-        usual = [name + self.ending for name in added]
-        names = [name + _free_ending([name], taken) for name in usual]
-        self.renamed = [name for name in names if name not in usual]
+        more = {n: _free_ending([n + self.ending], taken) for n in _ABOUT_THE_ANSWER if n in added}
+        names = [name + self.ending + more.get(name, "") for name in added]
+        self.renamed = [name + self.ending + own for name, own in more.items() if own]
         fields = map(pa.field, names, (column.type for column in added.values()), strict=True)
         schema = pa.schema([*given.schema, *fields])
         return pa.Table.from_arrays([*given.columns, *added.values()], schema=schema)

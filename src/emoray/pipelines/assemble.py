@@ -33,6 +33,8 @@ from emoray.runs.contents import Contents, TrainedMember
 from emoray.runs.folder import RunFolder
 from emoray.runs.jobs import fold_rows
 from emoray.runs.stored_dataset import ABOUT_FILE, about_dataset, save_dataset
+from emoray.tasks import Floats
+from emoray.training.result import Result
 from emoray.trust.confidence import Confidence
 from emoray.trust.files import Trust
 
@@ -64,6 +66,15 @@ class Assembly:
         return self._held_out(members, fold_logits, fold_targets)
 
     @cached_property
+    def results(self) -> list[Result]:
+        """The members', without the student's."""
+        return [self.folder.result(member.key) for member in self.contents.members]
+
+    @property
+    def test_logits(self) -> Floats:
+        return np.stack([result.logits["test"] for result in self.results])
+
+    @cached_property
     def choice(self) -> Choice:
         choice = choose(self.held_out, self.config.combiner, self.config.metric, self.config.seed)
         return keep(self.kept, choice) if self.kept else choice
@@ -83,8 +94,7 @@ class Assembly:
 
     def write(self) -> Report:
         """Choose the combiner and the cascade, and replace the model and the report."""
-        folder, config = self.folder, self.config
-        results = [folder.result(member.key) for member in self.contents.members]
+        folder, config, results = self.folder, self.config, self.results
         cascade = self._fit_cascade()
         confidences = self._fit_confidences(cascade)
         baselines = stored_baselines(folder, self.dataset)
@@ -92,7 +102,7 @@ class Assembly:
         report = build_report(
             self.dataset,
             self.held_out,
-            np.stack([result.logits["test"] for result in results]),
+            self.test_logits,
             [result.record for result in results],
             self.choice,
             metric=config.metric,

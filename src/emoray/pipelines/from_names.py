@@ -17,9 +17,8 @@ def write_from_names(assembly: Assembly) -> NamesReport:
     mean = Mean(np.full(len(names), 1 / len(names)))
     thresholds = np.full(len(dataset.labels), 0.5 * task.independent_labels)
     ensemble = Ensemble(task, "mean", names, {}, mean, None, thresholds)
-    on_test = np.stack([assembly.folder.result(k).logits["test"] for k in assembly.contents.keys])
-    scores = map(ensemble.probabilities, (held_out.logits, on_test))
-    report = build_names_report(dataset, ensemble, next(scores), next(scores), config.metric, 0)
+    own, on_test = map(ensemble.probabilities, (held_out.logits, assembly.test_logits))
+    report = build_names_report(dataset, ensemble, own, on_test, config.metric, 0)
     cascade = Cascade(ensemble)
     assembly.publish(report, cascade, {True: assembly.trust(cascade, Confidence.unmeasured())})
     return report

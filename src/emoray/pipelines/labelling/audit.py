@@ -8,6 +8,7 @@ import numpy as np
 
 from emoray.data.dataset import Split
 from emoray.evaluation.records import Record
+from emoray.evaluation.report.sections.mistakes import count_swaps
 from emoray.pipelines.assemble import Assembly
 from emoray.pipelines.combine import stored_assembly
 from emoray.pipelines.labelling.out_of_fold import training_probabilities
@@ -76,12 +77,8 @@ def _unseen_probabilities(assembly: Assembly, note: Callable[[str], None]) -> Fl
     """For the rows of all three splits, in order."""
     ensemble, dataset = assembly.trial.ensemble, assembly.dataset
     held_out = assembly.trial.scores_like(ensemble)
-    keys = [
-        assembly.contents.members[at].key for at in assembly.held_out.positions(ensemble.members)
-    ]
-    test = ensemble.probabilities(
-        np.stack([assembly.folder.result(k).logits["test"] for k in keys])
-    )
+    used = assembly.held_out.positions(ensemble.members)
+    test = ensemble.probabilities(assembly.test_logits[used])
     if dataset.is_cross_validated:
         return np.concatenate([held_out, test])
     return np.concatenate([training_probabilities(assembly, note), held_out, test])
@@ -101,8 +98,7 @@ def _second_opinion(
 
 
 def _confused(labels: list[str], targets: Flags, decisions: Flags) -> list[ConfusedPair]:
-    missed, added = targets & ~decisions, decisions & ~targets
-    swaps = missed.T.astype(np.float32) @ added.astype(np.float32)
+    swaps = count_swaps(targets, decisions)
     counts = np.triu(swaps + swaps.T)
     firsts, seconds = np.unravel_index(
         np.argsort(-counts, None, "stable")[:_MOST_PAIRS], counts.shape

@@ -37,7 +37,7 @@ def confusion(labels: Sequence[str], targets: Flags, decisions: Flags) -> Confus
     """The usual confusion matrix, which also holds for texts with several labels or none."""
     shown = commonest(targets != decisions)
     missed, added = targets & ~decisions, decisions & ~targets
-    swaps = missed[:, shown].T.astype(np.float64) @ added[:, shown].astype(np.float64)
+    swaps = count_swaps(targets[:, shown], decisions[:, shown])
     hits = (targets & decisions).sum(axis=0)[shown]
     return Confusion(
         labels=[labels[column] for column in shown],
@@ -45,6 +45,12 @@ def confusion(labels: Sequence[str], targets: Flags, decisions: Flags) -> Confus
         only_missed=missed[~added.any(axis=1)].sum(axis=0)[shown].tolist(),
         only_added=added[~missed.any(axis=1)].sum(axis=0)[shown].tolist(),
     )
+
+
+def count_swaps(targets: Flags, decisions: Flags) -> Floats:
+    """[label, label]: the texts that miss the row's label, and wrongly get the column's."""
+    missed, added = targets & ~decisions, decisions & ~targets
+    return missed.T.astype(np.float64) @ added.astype(np.float64)
 
 
 def confident_mistakes(
