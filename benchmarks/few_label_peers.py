@@ -1,4 +1,7 @@
-"""What a user would try first. Each takes training rows and test texts, and gives flags."""
+"""What a user would try first.
+
+Each takes training rows, and gives a function from texts to flags.
+"""
 
 import tempfile
 
@@ -16,11 +19,12 @@ LARGE = "sentence-transformers/all-mpnet-base-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 
-def _classify(classifier, features, targets, unseen, multi_label):
+def _fitted(classifier, encode, texts, targets, multi_label):
     if multi_label:
-        return OneVsRestClassifier(classifier).fit(features, targets).predict(unseen).astype(bool)
-    answers = classifier.fit(features, targets.argmax(axis=1)).predict(unseen)
-    return answers[:, None] == np.arange(targets.shape[1])
+        each = OneVsRestClassifier(classifier).fit(encode(texts), targets)
+        return lambda unseen: each.predict(encode(unseen)).astype(bool)
+    classifier.fit(encode(texts), targets.argmax(axis=1))
+    return lambda unseen: classifier.predict(encode(unseen))[:, None] == np.arange(targets.shape[1])
 
 
 def _half_precision():
@@ -30,28 +34,31 @@ def _half_precision():
     return torch.autocast(device.type, dtype, enabled=dtype is not None, cache_enabled=False)
 
 
-def _on_embeddings(encoder, texts, targets, unseen, multi_label):
+def _on_embeddings(encoder, texts, targets, multi_label):
     """Logistic regression with `C=10` and balanced classes."""
-    with _half_precision():
-        known, new = (encoder.encode(part, normalize_embeddings=True) for part in (texts, unseen))
+
+    def encode(part):
+        with _half_precision():
+            return encoder.encode(part, normalize_embeddings=True)
+
     regression = LogisticRegression(alpha=0.1, class_weight="balanced", max_iter=1000)
-    return _classify(regression, known, targets, new, multi_label)
+    return _fitted(regression, encode, texts, targets, multi_label)
 
 
-def frozen_probe(texts, targets, unseen, multi_label, english):
+def frozen_probe(texts, targets, multi_label, english):
     from sentence_transformers import SentenceTransformer
 
     encoder = SentenceTransformer(LARGE if english else MULTILINGUAL)
-    return _on_embeddings(encoder, texts, targets, unseen, multi_label)
+    return _on_embeddings(encoder, texts, targets, multi_label)
 
 
-def tf_idf(texts, targets, unseen, multi_label, english):
+def tf_idf(texts, targets, multi_label, english):
     vectorizer = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True)
-    known, new = vectorizer.fit_transform(texts), vectorizer.transform(unseen)
-    return _classify(LinearSVC(class_weight="balanced"), known, targets, new, multi_label)
+    encode = vectorizer.fit(texts).transform
+    return _fitted(LinearSVC(class_weight="balanced"), encode, texts, targets, multi_label)
 
 
-def setfit(texts, targets, unseen, multi_label, english):
+def setfit(texts, targets, multi_label, english):
     """Twenty pairs of each kind for each text, as in its paper, and the probe's balanced head."""
     from datasets import Dataset
     from setfit import SetFitModel, Trainer, TrainingArguments
@@ -65,9 +72,11 @@ def setfit(texts, targets, unseen, multi_label, english):
         )
         rows = Dataset.from_dict({"text": texts, "label": labels.tolist()})
         trainer = Trainer(model, settings, train_dataset=rows)
+        # It sets its batch size after `transformers` has noted the default of 8.
+        trainer.st_trainer._train_batch_size = settings.embedding_batch_size
         with _half_precision():
             trainer.train_embeddings(texts, labels.tolist(), args=settings)
-    return _on_embeddings(model.model_body, texts, targets, unseen, multi_label)
+    return _on_embeddings(model.model_body, texts, targets, multi_label)
 
 
 PEERS = {"frozen probe": frozen_probe, "TF-IDF": tf_idf, "SetFit": setfit}

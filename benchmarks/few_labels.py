@@ -59,10 +59,11 @@ def best_member_alone(run, name):
 
 
 def run_peer(method, train, test, english):
+    """Time the training alone, as for emoray."""
     names, started = label_names(train), time.perf_counter()
-    given = train["text"].tolist(), flags(train, names), test["text"].tolist()
-    decisions = PEERS[method](*given, multi_label="label" not in train, english=english)
-    seconds = time.perf_counter() - started
+    given = train["text"].tolist(), flags(train, names)
+    predict = PEERS[method](*given, multi_label="label" not in train, english=english)
+    seconds, decisions = time.perf_counter() - started, predict(test["text"].tolist())
     return {"seconds": seconds, "score": scores(flags(test, names), decisions)["macro-f1"]}
 
 

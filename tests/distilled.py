@@ -40,10 +40,13 @@ def in_process():
     """Gives a list of the work that was done: jobs' names, and "lessons"."""
     runner = InProcess()
 
-    def ask_teachers(launcher, teachers, texts):
+    def ask_teachers(launcher, teachers, in_int8, texts):
         runner.names.append("lessons")
         files = [launcher.folder.member_files(job.key) for job in teachers]
-        return [teacher_logits(*pair, texts, "cpu") for pair in zip(teachers, files, strict=True)]
+        return [
+            teacher_logits(job, own, texts, "cpu", job.name in in_int8)
+            for job, own in zip(teachers, files, strict=True)
+        ]
 
     with (
         mock.patch.object(Launcher, "_run", runner),

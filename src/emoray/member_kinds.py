@@ -6,7 +6,7 @@ from functools import cache
 from importlib import import_module
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
 from emoray.tasks import Floats
 
@@ -47,6 +47,11 @@ def read(member: Member, texts: Sequence[str]) -> Reading:
     if hasattr(member, "read"):
         return member.read(texts)
     return Reading(logits := member.logits(texts), logits)
+
+
+def at_precision(member: Member, precision: Literal["fp32", "half", "int8"]) -> Member:
+    """The member itself, if it cannot score so on its device."""
+    return member.at(precision) if hasattr(member, "at") else member
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ def test_a_batch_that_overflows_fp16_is_scored_in_fp32(base_model, monkeypatch):
 
     monkeypatch.setattr(neural, "half_precision", lambda device: torch.float16)
     tokenizer = Tokenizer.of(AutoTokenizer.from_pretrained(base_model(), model_max_length=32))
-    member = neural.NeuralMember(network, tokenizer, torch.device("cpu"), rough=True)
+    member = neural.NeuralMember(network, tokenizer, torch.device("cpu"), half=True)
     assert np.array_equal(member.logits(["so happy"]), [[180_000, 180_000]])
 
 

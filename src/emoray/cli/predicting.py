@@ -35,6 +35,7 @@ class PredictCommand:
     question: Question
     address: str | None
     device: str | None
+    precision: str
 
     def __post_init__(self) -> None:
         if self.texts and self.source is not None:
@@ -83,7 +84,8 @@ class PredictCommand:
         note(f"Wrote {written} to {locate(output).name} in {progress.seconds:.1f} s.")
 
     def _load(self) -> Model:
-        model = load(self.path, None if self.address else self.device, revision=self.revision)
+        device = None if self.address else self.device
+        model = load(self.path, device, revision=self.revision, precision=self.precision)
         if warning := model.builder_for(self.question.full).warning(self.question.accuracy):
             note(warning)
         return model

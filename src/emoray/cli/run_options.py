@@ -31,6 +31,9 @@ Accuracy = Annotated[
 Device = Annotated[
     str | None, Option(metavar="D", help="cpu, cuda or cuda:N. By default, a GPU if there is one.")
 ]
+Precision = Annotated[
+    str, Option(metavar="P", help="fp32, or auto: any lower precision that the run found safe.")
+]
 Combiner = Annotated[str | None, Option(metavar="NAME", help=f"{', '.join(COMBINER_NAMES)}.")]
 Metric = Annotated[
     str | None,
@@ -52,8 +55,8 @@ MaxLoss = Annotated[
     float | None,
     Option(
         metavar="POINTS",
-        help="How much of --metric, and of micro F1, the cascade may give up: 0.3 by default, "
-        "0 for no cascade.",
+        help="How much of --metric, and of micro F1, the cascade and int8 may give up: 0.3 by "
+        "default, 0 for neither.",
     ),
 ]
 

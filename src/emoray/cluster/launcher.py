@@ -63,13 +63,13 @@ class Launcher:
         with self.view.live() as show, CurveWriter(folder.logs) as curves:
             run_experiment(make_coordinator(folder, context.storage, curves, show), folder, context)
 
-    def score(self, members: list[Job], texts: list[str]) -> list[Floats]:
+    def score(self, members: list[Job], in_int8: list[str], texts: list[str]) -> list[Floats]:
         """Give each finished member's logits for the student's texts."""
         context = self._context
         from emoray.cluster.teachers import score_on_workers
 
         with self.view.live() as show:
-            return score_on_workers(members, texts, self.folder, context, show)
+            return score_on_workers(members, in_int8, texts, self.folder, context, show)
 
     @cached_property
     def _context(self) -> WorkerContext:

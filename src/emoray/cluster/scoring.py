@@ -81,7 +81,7 @@ def _scored(model: Model, chunks: Iterable[Rows], question: Question, device: st
     with ray.data.DataContext.current(context):
         answers = ray.data.from_arrow_refs(blocks).map_batches(
             _Scorer,
-            fn_constructor_args=(folder, bases, question, bool(each.gpus)),
+            fn_constructor_args=(folder, bases, question, bool(each.gpus), model.precision),
             batch_size=1,
             batch_format="pyarrow",
             compute=ray.data.ActorPoolStrategy(max_size=most, initial_size=max(at_once, 1)),
@@ -131,15 +131,17 @@ class _Scorer:
         bases: list[tuple[BaseModel, RemoteFolder]],
         question: Question,
         has_gpu: bool,
+        precision: str,
     ) -> None:
         self._folder, self._bases, self._question, self._has_gpu = folder, bases, question, has_gpu
+        self._precision = precision
 
     @cached_property
     def _model(self) -> Model:
         borrow_credentials("HF")  # A LoRA member's base model may be gated.
         for base, files in self._bases:
             files.open(base.shipped_copy)
-        return Model(self._folder.open(), None if self._has_gpu else "cpu")
+        return Model(self._folder.open(), None if self._has_gpu else "cpu", self._precision)
 
     def __call__(self, chunks: pa.Table) -> pa.Table:
         return pa.Table.from_pylist([self._answer(**chunk) for chunk in chunks.to_pylist()])

@@ -1,6 +1,7 @@
 """Finished members score the student's texts, as Ray tasks spread over the cluster."""
 
 import math
+from collections.abc import Collection
 from itertools import pairwise
 
 import numpy as np
@@ -28,6 +29,7 @@ _FEWEST_TEXTS_PER_PART = 2000
 
 def score_on_workers(
     teachers: list[Job],
+    in_int8: Collection[str],
     texts: list[str],
     folder: RunFolder,
     context: WorkerContext,
@@ -41,7 +43,8 @@ def score_on_workers(
         share = placement.job.scoring_cost / sum(job.scoring_cost for job in teachers)
         wanted = math.ceil(share * running.holds(placement.each) * _PARTS_PER_WORKER)
         count = max(1, min(wanted, len(texts) // _FEWEST_TEXTS_PER_PART))
-        parts[placement.job.name] = _submit(folder, placement, context, texts, count)
+        name = placement.job.name
+        parts[name] = _submit(folder, placement, context, texts, count, name in in_int8)
     waiting = [part for own in parts.values() for part in own]
     steps = len(waiting)
     try:
@@ -61,7 +64,12 @@ def score_on_workers(
 
 
 def _submit(
-    folder: RunFolder, placement: Placement, context: WorkerContext, texts: list[str], parts: int
+    folder: RunFolder,
+    placement: Placement,
+    context: WorkerContext,
+    texts: list[str],
+    parts: int,
+    in_int8: bool,
 ) -> list[ray.ObjectRef]:
     each, files = placement.each, folder.member_files(placement.job.key)
     assert files is not None
@@ -70,15 +78,21 @@ def _submit(
     device = "cuda" if each.gpus else "cpu"
     bounds = np.linspace(0, len(texts), parts + 1, dtype=int)
     return [
-        task.remote(job, context, member, texts[start:end], device, int(each.cpus))
+        task.remote(job, context, member, texts[start:end], device, int(each.cpus), in_int8)
         for start, end in pairwise(bounds)
     ]
 
 
 def _score(
-    job: Job, context: WorkerContext, files: RemoteFolder, texts: list[str], device: str, cpus: int
+    job: Job,
+    context: WorkerContext,
+    files: RemoteFolder,
+    texts: list[str],
+    device: str,
+    cpus: int,
+    in_int8: bool,
 ) -> Floats:
     torch.set_num_threads(cpus)
     if job.kind.scores_with_base_model:
         context.prepare(job)
-    return teacher_logits(job, files.open(), texts, device)
+    return teacher_logits(job, files.open(), texts, device, in_int8)

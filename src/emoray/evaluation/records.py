@@ -1,6 +1,7 @@
 """What training, tuning and the baselines leave behind for the report."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
@@ -50,6 +51,8 @@ class MemberRecord(Record):
     train_seconds: float
     texts_per_second: float
     device: str
+    precision: Literal["fp32", "int8"] = "fp32"
+    """In which a CPU scores with it."""
     steps: int
     folds: int = 0
     """If it was cross-validated."""

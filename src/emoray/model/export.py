@@ -9,6 +9,7 @@ from emoray.member_kinds import member_kind
 from emoray.model import onnx_folder
 from emoray.model.manifest import MEMBERS_FOLDER, model_files
 from emoray.model.model import Model
+from emoray.networks.base_model import MOMENTS_FILE
 from emoray.storage.job_paths import refuse_job_local
 
 
@@ -19,6 +20,7 @@ def export_member(model: Model, out: Path, name: str | None, overwrite: bool, as
     # A member is stored in this very form, with its label names and its activation.
     member = model.folder / MEMBERS_FOLDER / name
     files = [file for file in model_files(model.folder) if file.parent == member]
+    files = [file for file in files if file.name != MOMENTS_FILE]
     out = out.expanduser().resolve()
     if out.is_relative_to(model.folder.resolve()):
         raise UserError(f"{out} is part of the model. Choose an --out outside {model.folder}.")

@@ -26,6 +26,8 @@ class MemberEntry(BaseModel):
     base_model: str | None
     revision: str | None
     parameters: int
+    precision: Literal["fp32", "int8"] = "fp32"
+    """In which a CPU scores with it."""
 
 
 class _Versioned(BaseModel):

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from emoray.ensemble.cascade.files import load_cascade
 from emoray.ensemble.cascade.stages import Cascade, Rows
 from emoray.ensemble.ensemble import Ensemble
 from emoray.errors import UserError
-from emoray.member_kinds import Member, member_kind, read
+from emoray.member_kinds import Member, at_precision, member_kind, read
 from emoray.model.location import find_model_folder
 from emoray.model.manifest import (
     CASCADE_FOLDER,
@@ -34,6 +34,7 @@ from emoray.trust.files import Trust
 _TEXTS_AT_ONCE = 8192
 # Memory follows the characters in hand: their tokens are kept until every member has had them.
 CHARACTERS_AT_ONCE = 1_000_000
+PRECISIONS = "auto", "fp32"
 
 
 class Opinion(NamedTuple):
@@ -41,21 +42,32 @@ class Opinion(NamedTuple):
     unfamiliar: Flags
 
 
-def load(path: str | Path, device: str | None = None, *, revision: str | None = None) -> Model:
+def load(
+    path: str | Path,
+    device: str | None = None,
+    *,
+    revision: str | None = None,
+    precision: str = "auto",
+) -> Model:
     """Open a run's folder, a model folder, or a model on the Hugging Face hub at any `revision`.
 
-    By default, members go to a GPU if there is one.
+    By default, members go to a GPU if there is one, and score in the lower precision that the run
+    chose for them. `precision="fp32"` rules that out.
     """
     if device not in (None, "cpu"):
         from emoray.networks.neural import pick_device
 
         pick_device(device)
-    return Model(find_model_folder(path, revision), device)
+    return Model(find_model_folder(path, revision), device, precision)
 
 
 class Model:
-    def __init__(self, folder: Path, device: str | None = None) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, device: str | None = None, precision: str = "auto") -> None:
+        if precision not in PRECISIONS:
+            raise UserError(
+                f"A model cannot score in {precision!r}. Give the precision auto or fp32."
+            )
+        self.folder, self.precision = folder, precision
         self.manifest = Manifest.read(folder)
         self.manifest.check_files(folder)
         self.ensemble = Ensemble.load(folder / COMBINER_FOLDER)
@@ -89,6 +101,10 @@ class Model:
     def student_name(self) -> str | None:
         """The small member that was distilled from the ensemble, if the run made one."""
         return self.manifest.student
+
+    def precision_of(self, name: str) -> Literal["fp32", "int8"]:
+        """In which an x86 processor scores with that member."""
+        return "fp32" if self.precision == "fp32" else self.manifest.member(name).precision
 
     def cascade_for(self, full: bool) -> Cascade:
         """With `full`, one that asks every member about every text."""
@@ -161,6 +177,9 @@ class Model:
             raise UserError(f"The model in {self.folder} was replaced. Load it again.")
         try:
             member = member_kind(entry.kind).load(folder, self._device)
+            # A member that the run left in fp32 may still use a GPU's half precision.
+            if (precision := self.precision_of(name)) == "int8" or self.precision == "fp32":
+                member = at_precision(member, precision)
             # One trial text shows whether its files belong together.
             np.asarray_chkfinite(member.logits(["a"])).reshape(len(self.manifest.labels))
         except UserError, ImportError, MemoryError:

@@ -37,10 +37,10 @@ def write_onnx(model: Model, name: str, out: Path) -> None:
     about = {"task": model.task.name, "labels": model.labels, "thresholds": thresholds}
     (out / _LABELS_FILE).write_text(json.dumps(about, indent=2) + "\n")
     network = open_pretrained("AutoModelForSequenceClassification", member)
-    _write_graph(network, model.task.independent_labels, stock.model_max_length, out / _GRAPH_FILE)
+    write_graph(network, model.task.independent_labels, stock.model_max_length, out / _GRAPH_FILE)
 
 
-def _write_graph(network: Any, independent_labels: bool, max_length: int, file: Path) -> None:
+def write_graph(network: Any, independent_labels: bool, max_length: int, file: Path) -> None:
     import torch
 
     class Scores(torch.nn.Module):

@@ -16,6 +16,8 @@ from emoray.storage.cache import cache_folder
 BASE_FILE = "base.json"
 """In a LoRA member's folder, it says which model the adapter belongs on."""
 
+MOMENTS_FILE = "input_moments.npz"
+"""In the folder of a member that can score in int8."""
 MEAN_POOLED = "last_layer_pools_mean"
 """Set in the `config.json` of a member whose last layer only takes the mean of the tokens."""
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 import torch
@@ -30,7 +31,9 @@ class Group:
 class UnpaddedBatch:
     """One row for each token, longest text first."""
 
-    def __init__(self, texts: Sequence[Tokens], device: torch.device) -> None:
+    def __init__(
+        self, texts: Sequence[Tokens], device: torch.device, training: bool = False
+    ) -> None:
         def tensor(values: np.ndarray) -> Tensor:
             return torch.from_numpy(values).to(device)
 
@@ -43,7 +46,8 @@ class UnpaddedBatch:
         self.groups: list[Group] = []
         rows, real = [], []
         pairs_per_call = _PAIRS_PER_CALL.get(device.type, _PAIRS_PER_ACCELERATOR_CALL)
-        for part in _like_lengths(lengths.tolist(), pairs_per_call):
+        parts = _like_lengths(lengths.tolist(), pairs_per_call)
+        for part in parts if training or device.type != "cpu" else _equal_lengths(lengths.tolist()):
             offsets = np.arange(lengths[part][0])
             mask = offsets < lengths[part, None]
             rows.append((starts[part, None] + offsets * mask).ravel())
@@ -57,6 +61,7 @@ class UnpaddedBatch:
         self.positions = tensor(np.pad(positions, filler))
         self.first_tokens = tensor(starts)
         self.lengths = tensor(lengths)
+        self.is_padded = any(group.mask is not None for group in self.groups)
         self.to_groups = tensor(np.concatenate(rows))
         self.from_groups = tensor(np.pad(np.flatnonzero(np.concatenate(real)), filler))
         self.to_given_order = tensor(np.argsort(order))
@@ -64,6 +69,13 @@ class UnpaddedBatch:
     @property
     def longest(self) -> int:
         return self.groups[0].width
+
+
+def _equal_lengths(lengths: list[int]) -> Iterator[slice]:
+    """With no padding, a text's attention has the very same bits in any batch."""
+    start = 0
+    for _, equal in groupby(lengths):
+        yield slice(start, start := start + len(list(equal)))
 
 
 def _like_lengths(lengths: list[int], pairs_per_call: int) -> Iterator[slice]:

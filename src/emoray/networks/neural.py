@@ -1,7 +1,7 @@
 """Scoring texts with a network: windows, batches under a token budget, and the device."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -17,6 +17,8 @@ from emoray.networks.threads import side_by_side
 from emoray.networks.tokenizer import Tokenizer
 from emoray.networks.windows import POOLING, Pooling, Windows, flatten, pool
 from emoray.tasks import Floats
+
+type Network = Callable[[Sequence[Tokens]], Tensor]
 
 # On a CPU, larger batches fall out of the cache.
 _TOKEN_BUDGET = {"cpu": 1024}
@@ -78,14 +80,22 @@ def _keep_freed_memory() -> None:
 
 @dataclass(frozen=True)
 class NeuralMember:
-    network: Callable[[Sequence[Tokens]], Tensor]
+    network: Network
     tokenizer: Tokenizer
     device: torch.device
     pooling: Pooling = POOLING
-    rough: bool = False
-    """Lets a CPU use half precision too, in which a text's scores depend on its batch."""
+    half: bool | None = None
+    """Whether to use any half precision that the device has. By default only a GPU does, since a
+    text's scores then depend on its batch."""
     labels: int | None = None
     """Set if the network gives each text's features too, after this many logits."""
+    in_int8: Network | None = None
+    """The same network on rounded weights, if that is faster here."""
+
+    def at(self, precision: str) -> NeuralMember:
+        if precision == "int8":
+            return replace(self, network=self.in_int8, half=False) if self.in_int8 else self
+        return replace(self, half=precision == "half")
 
     def logits(self, texts: Sequence[str]) -> Floats:
         outputs, by_text = self._outputs(texts, self.labels)
@@ -104,7 +114,8 @@ class NeuralMember:
         by_text = self.tokenizer.windows(texts)
         windows = flatten(by_text)
         batches = under_budget(windows, token_budget(self.device))
-        half = half_precision(self.device) if self.rough or self.device.type == "cuda" else None
+        uses_half = self.device.type == "cuda" if self.half is None else self.half
+        half = half_precision(self.device) if uses_half else None
 
         def score(rows: np.ndarray, dtype: torch.dtype | None = half) -> Tensor:
             with torch.inference_mode(), torch.autocast(self.device.type, dtype, dtype is not None):

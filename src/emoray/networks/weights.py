@@ -1,6 +1,6 @@
 """A network's tensors by name, and the operations that use them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import torch
 from torch import Tensor
@@ -24,6 +24,10 @@ class Weights:
 
     def linear(self, name: str, rows: Tensor) -> Tensor:
         return functional.linear(rows, self.matrix(name), self.tensors[f"{name}.bias"])
+
+    def linears(self, names: Sequence[str], rows: Tensor) -> Sequence[Tensor]:
+        """Several products of the same rows, all of one width."""
+        return [self.linear(name, rows) for name in names]
 
     def linear_gelu(self, name: str, rows: Tensor) -> Tensor:
         return functional.gelu(self.linear(name, rows))

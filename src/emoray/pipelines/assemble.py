@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,7 @@ from emoray.ensemble.combiners import PLAIN
 from emoray.ensemble.ensemble import Ensemble
 from emoray.ensemble.fitting import Candidate, cross_validate, fit
 from emoray.ensemble.held_out import HeldOut
+from emoray.ensemble.precision import INT8_COST, Rounding, choose_rounding
 from emoray.ensemble.selection import Choice, choose, keep
 from emoray.evaluation.report.build import BaseReport, Report, build_report
 from emoray.evaluation.report.rendering import render_card, render_page
@@ -34,7 +35,7 @@ from emoray.runs.folder import RunFolder
 from emoray.runs.jobs import fold_rows
 from emoray.runs.stored_dataset import ABOUT_FILE, about_dataset, save_dataset
 from emoray.tasks import Floats
-from emoray.training.result import Result
+from emoray.training.result import INT8_ERRORS, Result
 from emoray.trust.confidence import Confidence
 from emoray.trust.files import Trust
 
@@ -63,12 +64,13 @@ class Assembly:
                     for member in members
                 ]
             )
-        return self._held_out(members, fold_logits, fold_targets)
+        exact = [self.folder.result(member.key) for member in members]
+        return self._held_out(members, exact, fold_logits, fold_targets)
 
     @cached_property
     def results(self) -> list[Result]:
         """The members', without the student's."""
-        return [self.folder.result(member.key) for member in self.contents.members]
+        return list(map(self._result, self.contents.members))
 
     @property
     def test_logits(self) -> Floats:
@@ -87,10 +89,19 @@ class Assembly:
             self.held_out, chosen.combiner_name, chosen.members, config.metric, config.seed
         )
 
+    @cached_property
+    def rounding(self) -> Rounding:
+        """Which of the ensemble's members score in int8."""
+        if not self.dataset.is_labelled:
+            return Rounding()
+        rounded = (self.folder.result(member.key).in_int8 for member in self.contents.members)
+        errors = {own.record.name: own.logits[INT8_ERRORS] for own in rounded if own}
+        return choose_rounding(self.trial, self.held_out, errors, self.config.max_loss)
+
     @property
     def cascade_fitter(self) -> CascadeFitter:
-        config = self.config
-        return CascadeFitter(self.choice.ensemble, self.trial, config.max_loss, config.seed)
+        config, spent = self.config, self.rounding.loss
+        return CascadeFitter(self.choice.ensemble, self.trial, config.max_loss, config.seed, spent)
 
     def write(self) -> Report:
         """Choose the combiner and the cascade, and replace the model and the report."""
@@ -135,7 +146,7 @@ class Assembly:
         """The judge is one of the members that every text goes to, so it costs next to nothing."""
         judges = {}
         for member in self.contents.shipped:
-            result = self.folder.result(member.key)
+            result = self._result(member)
             if result.familiarity and result.record.name in cascade.members_at(0):
                 kind = member_kind(result.record.kind)
                 # The others have one feature, or only their logits.
@@ -157,32 +168,44 @@ class Assembly:
             answers[False] = routed.probabilities
         return {full: Confidence.fit(ensemble, own, targets) for full, own in answers.items()}
 
-    def _held_out(self, members: list[TrainedMember], *folds: Any) -> HeldOut:
-        results = [self.folder.result(member.key) for member in members]
+    def _result(self, member: TrainedMember) -> Result:
+        """In the precision that it ships in. The cascade's bound covers a student's rounding."""
+        result = self.folder.result(member.key)
+        is_student = member is self.contents.student and self.config.max_loss
+        if result.in_int8 and (is_student or result.record.name in self.rounding.members):
+            return result.in_int8
+        return result
+
+    def _held_out(
+        self, members: list[TrainedMember], results: list[Result] | None = None, *folds: Any
+    ) -> HeldOut:
+        results = results or list(map(self._result, members))
+        shares = [INT8_COST if result.record.precision == "int8" else 1 for result in results]
         return HeldOut(
             self.dataset.task,
             [result.record.name for result in results],
             np.stack([result.logits["validation"] for result in results]),
             self.dataset.held_out.targets,
-            [member.cost for member in members],
+            [member.cost * share for member, share in zip(members, shares, strict=True)],
             *folds,
         )
 
     def _fit_cascade(self) -> FittedCascade:
         members, student = self.contents.members, self.contents.student
         used = [members[at] for at in self.held_out.positions(self.choice.ensemble.members)]
-        return self.cascade_fitter.fit(self._held_out([*used, student] if student else used))
+        fitted = self.cascade_fitter.fit(self._held_out([*used, student] if student else used))
+        return replace(fitted, reason=f"{fitted.reason} {self.rounding.reason}".strip())
 
     def _student(self) -> Student | None:
         if self.contents.student is None:
             return None
-        result = self.folder.result(self.contents.student.key)
+        result = self._result(self.contents.student)
         return Student(result.record, result.logits["validation"], result.logits["test"])
 
     def _write_model(self, model: Path, cascade: Cascade) -> Manifest:
         entries = []
         for member in self.contents.shipped:
-            record = self.folder.result(member.key).record
+            record = self._result(member).record
             self.folder.link_member(member.key, model / layout.MEMBERS_FOLDER / record.name)
             entries.append(MemberEntry(key=member.key, **record.model_dump()))
         cascade.ensemble.save(model / layout.COMBINER_FOLDER)
@@ -190,6 +213,7 @@ class Assembly:
             save_cascade(cascade, model / layout.CASCADE_FOLDER)
         parts = layout.COMBINER_FOLDER, layout.CASCADE_FOLDER
         fitted = [file.read_bytes() for part in parts for file in sorted((model / part).glob("*"))]
+        fitted += [entry.name.encode() for entry in entries if entry.precision == "int8"]
         manifest = Manifest(
             format_version=layout.FORMAT_VERSION,
             emoray_version=__version__,

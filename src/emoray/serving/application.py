@@ -56,7 +56,7 @@ def build(args: dict[str, Any]) -> Any:
 
 def application(model: Model, settings: Settings, listener: Listener | None = None) -> Any:
     """With a `listener`, the ingress answers on that port alone, and nothing scales."""
-    snapshot = Snapshot(settings.model, model.manifest.id)
+    snapshot = Snapshot(settings.model, model.manifest.id, settings.precision)
     cascade = model.cascade_for(settings.full)
     own = cascade.members_at(0) if cascade.stages else []
     others = [name for name in cascade.members if name not in own]

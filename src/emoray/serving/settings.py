@@ -1,7 +1,7 @@
 """What to serve and how: the `args` of a Serve config."""
 
 import os
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
@@ -54,6 +54,7 @@ class Settings(BaseModel):
     revision: str = ""
     """Serve deploys only a config that has changed, so change this after `model`'s files have."""
     full: bool = False
+    precision: Literal["auto", "fp32"] = "auto"
     accuracy: Accuracy | None = None
     """For the requests that do not ask for one."""
     open: bool = False

@@ -13,7 +13,7 @@ from emoray.cli.reading import (
     TextColumn,
     read_options,
 )
-from emoray.cli.run_options import Device, ModelPath
+from emoray.cli.run_options import Device, ModelPath, Precision
 
 
 def evaluate(
@@ -24,6 +24,7 @@ def evaluate(
     ] = False,
     full: Annotated[bool, Option("--full", help="Ask every member, skipping the cascade.")] = False,
     device: Device = None,
+    precision: Precision = "auto",
     text_column: TextColumn = None,
     label_columns: LabelColumns = None,
     label_names: LabelNames = None,
@@ -38,7 +39,7 @@ def evaluate(
     from emoray.model.model import load
     from emoray.pipelines.evaluate import evaluate
 
-    result = evaluate(load(path, device), data, options, full, note)
+    result = evaluate(load(path, device, precision=precision), data, options, full, note)
     if as_json:
         print(result.model_dump_json(indent=1))
         return

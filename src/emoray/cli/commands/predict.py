@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from emoray.cli.reading import Encoding, Header, TextColumn, read_options
-from emoray.cli.run_options import Accuracy, Device, ModelPath, Revision
+from emoray.cli.run_options import Accuracy, Device, ModelPath, Precision, Revision
 from emoray.storage.job_paths import refuse_job_local
 
 
@@ -38,6 +38,7 @@ def predict(
     ] = None,
     revision: Revision = None,
     device: Device = None,
+    precision: Precision = "auto",
     text_column: TextColumn = None,
     header: Header = None,
     encoding: Encoding = None,
@@ -49,7 +50,7 @@ def predict(
     reading = read_options(locals())
     question = Question(explain, full, accuracy, top_k)
     command = PredictCommand(
-        path, revision, texts or [], source, reading, question, address, device
+        path, revision, texts or [], source, reading, question, address, device, precision
     )
     if output is None:
         command.print(as_json)

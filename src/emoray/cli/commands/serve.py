@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from emoray.cli.run_options import Accuracy, Device, ModelPath, Revision
+from emoray.cli.run_options import Accuracy, Device, ModelPath, Precision, Revision
 from emoray.serving.limits import Limits
 
 
@@ -22,6 +22,7 @@ def serve(
     accuracy: Accuracy = None,
     revision: Revision = None,
     device: Device = None,
+    precision: Precision = "auto",
     allow_open: Annotated[bool, Option("--open", help="Serve other machines with no key.")] = False,
     allowed_hosts: Annotated[
         list[str] | None,
@@ -43,12 +44,18 @@ def serve(
     from emoray.serving.settings import Settings
 
     listener = Listener(host, port).checked(allow_open)
-    question, model = Question(full=full, accuracy=accuracy), load(path, device, revision=revision)
+    question = Question(full=full, accuracy=accuracy)
+    model = load(path, device, revision=revision, precision=precision)
     if warning := model.builder_for(full).warning(question.accuracy):
         note(warning)
     limits = Limits(max_body_bytes, max_texts, max_characters, max_waiting_texts, timeout_seconds)
-    given = {"full": full, "accuracy": accuracy, "allowed_hosts": allowed_hosts or []}
-    settings = checked(Settings, {"model": str(model.folder), "limits": limits, **given})
+    given: dict[str, Any] = {
+        "full": full,
+        "accuracy": accuracy,
+        "allowed_hosts": allowed_hosts or [],
+    }
+    given |= {"model": str(model.folder), "precision": precision, "limits": limits}
+    settings = checked(Settings, given)
 
     from emoray.serving.local import serve_locally
 

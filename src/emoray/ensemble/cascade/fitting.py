@@ -7,14 +7,13 @@ from itertools import takewhile
 
 import numpy as np
 
-from emoray.ensemble.cascade.loss import loss_for, rarities
+from emoray.ensemble.cascade.loss import budgeted_losses, rarities
 from emoray.ensemble.cascade.plans import TOLERANCES, Plan, StageRisk
 from emoray.ensemble.cascade.stages import Cascade, Stage, margins, stretched
 from emoray.ensemble.combiners.linear import LinearStack
 from emoray.ensemble.ensemble import Ensemble
 from emoray.ensemble.fitting import Candidate
 from emoray.ensemble.held_out import HeldOut
-from emoray.evaluation.metrics import Metric
 from emoray.evaluation.wording import METRIC_NAMES
 from emoray.tasks import Flags, Floats
 
@@ -47,13 +46,14 @@ class FittedCascade:
 class CascadeFitter:
     """Uses cross-validated answers, since an ensemble is too sure on the rows it was fitted on."""
 
-    def __init__(self, ensemble: Ensemble, chosen: Candidate, max_loss: float, seed: int) -> None:
-        self._ensemble, self._max_loss, self._seed = ensemble, max_loss, seed
+    def __init__(
+        self, ensemble: Ensemble, chosen: Candidate, max_loss: float, seed: int, spent: float = 0
+    ) -> None:
+        """The loss is bounded by `max_loss`, and its expected size must leave room for `spent`."""
+        self._ensemble, self._max_loss, self._seed, self._spent = ensemble, max_loss, seed, spent
         self._wanted = chosen.scores_like(ensemble)
         full = chosen.ensemble, chosen.scores_like(chosen.ensemble), ensemble.decide(self._wanted)
-        # Micro F1 too, or a mean over labels would let the commonest ones go for next to nothing.
-        metrics: list[Metric] = [chosen.metric, "micro-f1"]
-        self._losses = {metric: loss_for(metric, *full) for metric in metrics}
+        self._losses = budgeted_losses(chosen.metric, *full)
         self._extra_margins = (_RARITY_MARGIN * np.log(rarities(*full[1:]))).tolist()
 
     def objection(self) -> str | None:
@@ -101,7 +101,7 @@ class CascadeFitter:
             _calibrated(cascade(tolerance), [*unseen, self._wanted], held_out.targets),
             f"That is the full ensemble, which ships behind a cascade. On {len(self._wanted):,} "
             f"validation rows the cascade does {outcome.cost:.0%} of the work, and is expected to "
-            f"lose {lost}. The rest of the {self._max_loss:g} allowed is a margin for new texts.",
+            f"lose {lost}, of the {self._max_loss:g} allowed.",
             self._max_loss,
             unseen,
             {loss: cascade(found) for loss, found in others.items() if found is not None},
@@ -129,7 +129,8 @@ class CascadeFitter:
                 TOLERANCES,
                 self._max_loss / 100,
                 key=lambda tolerance: max(
-                    loss.upper_bound(np.zeros(0)) + loss.share(plan.outcome(tolerance).risks)
+                    max(loss.upper_bound(np.zeros(0)), self._spent / 100)
+                    + loss.share(plan.outcome(tolerance).risks)
                     for loss in self._losses.values()
                 ),
             )
@@ -155,7 +156,10 @@ class CascadeFitter:
 
         def is_safe(tolerance: float) -> bool:
             pairs = zip(self._losses.values(), plan.outcome(tolerance).losses, strict=True)
-            return all(100 * loss.upper_bound(losses) <= max_loss for loss, losses in pairs)
+            return all(
+                max(100 * loss.upper_bound(own), 100 * loss.share(own) + self._spent) <= max_loss
+                for loss, own in pairs
+            )
 
         return max(takewhile(is_safe, TOLERANCES), default=None)
 

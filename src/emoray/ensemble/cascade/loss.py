@@ -113,6 +113,14 @@ class TextMeanLoss(Loss):
         return np.where(decisions.any(axis=1), ratio(both, either), exact)
 
 
+def budgeted_losses(
+    metric: Metric, ensemble: Ensemble, chances: Floats, decisions: Flags
+) -> dict[Metric, Loss]:
+    """Micro F1 too, or a mean over labels would let the commonest ones go for next to nothing."""
+    metrics: list[Metric] = [metric, "micro-f1"]
+    return {each: loss_for(each, ensemble, chances, decisions) for each in metrics}
+
+
 def loss_for(metric: Metric, ensemble: Ensemble, chances: Floats, decisions: Flags) -> Loss:
     kind: type[Loss] = LabelMeanLoss
     if metric in ("micro-f1", "accuracy", "jaccard"):

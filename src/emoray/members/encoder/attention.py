@@ -35,11 +35,12 @@ def attend(
 
     def rectangles(rows: Tensor, one_per_text: bool = False) -> list[Tensor]:
         shapes = [(group.texts, 1 if one_per_text else group.width) for group in batch.groups]
-        if not one_per_text:
+        if batch.is_padded and not one_per_text:
             rows = rows.index_select(0, batch.to_groups)
         # On a CPU, attention's backward pass is several times slower in bf16.
         rows = rows.float() if rows.is_cpu else rows
-        parts = rows.split([texts * width for texts, width in shapes])
+        sizes = [texts * width for texts, width in shapes]
+        *parts, _ = rows.split([*sizes, len(rows) - sum(sizes)])
         return [
             part.unflatten(0, shape).transpose(1, 2)
             for part, shape in zip(parts, shapes, strict=True)
@@ -57,8 +58,10 @@ def attend(
                 query, key, value, mask, dropout, scale=bias.scale if bias else None
             )
         mixed.append(result.transpose(1, 2).flatten(0, 1))
-    rows = torch.cat(mixed)
-    return rows if first_tokens_only else rows.index_select(0, batch.from_groups)
+    if batch.is_padded and not first_tokens_only:
+        return torch.cat(mixed).index_select(0, batch.from_groups)
+    filler = len(queries) - sum(map(len, mixed))
+    return torch.cat([*mixed, mixed[0].new_zeros(filler, *queries.shape[1:])])
 
 
 def _has_flash_kernel(queries: Tensor) -> bool:

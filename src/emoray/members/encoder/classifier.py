@@ -14,6 +14,7 @@ from emoray.member_kinds import Reading
 from emoray.members.encoder.architectures import architecture_of
 from emoray.members.encoder.mean_pooling import HEAD, stock_weights
 from emoray.members.encoder.prefix import with_prefix
+from emoray.members.encoder.rounding import save_moments
 from emoray.members.encoder.unpadded import UnpaddedNetwork, fastest_network, logits_and_features
 from emoray.networks.base_model import MEAN_POOLED
 from emoray.networks.neural import NeuralMember, pick_device
@@ -31,8 +32,8 @@ class EncoderClassifier:
         """Only a family that the unpadded path covers can be `mean_pooled`. See `has_probe`."""
         self.model, stock = open_classifier(job, torch.float32)
         self._stock_tokenizer = with_prefix(stock, job.member)
-        self.tokenizer = Tokenizer.of(self._stock_tokenizer)
-        self._device, self._rough = pick_device(device), job.member.precision != "fp32"
+        self.tokenizer, self._texts = Tokenizer.of(self._stock_tokenizer), job.train.texts
+        self._device, self._half = pick_device(device), job.member.precision != "fp32"
         if job.member.freeze_embeddings:
             self.model.get_input_embeddings().requires_grad_(False)
         architecture = architecture_of(self.model.config.to_dict())
@@ -56,7 +57,7 @@ class EncoderClassifier:
             architecture, labels = network.architecture, self.model.config.num_labels
             weights = frozen(self.model.state_dict(), architecture.norm_epsilon)
             network = partial(logits_and_features, architecture, weights)
-        member = NeuralMember(network, self.tokenizer, self._device, POOLING, self._rough, labels)
+        member = NeuralMember(network, self.tokenizer, self._device, POOLING, self._half, labels)
         return member.read(texts)
 
     def set_head(self, head: Head) -> None:
@@ -79,3 +80,6 @@ class EncoderClassifier:
         else:
             save_model(model, str(file), {"format": "pt"})
         self._stock_tokenizer.save_pretrained(folder)
+        if isinstance(network := self.network, UnpaddedNetwork):
+            tensors = model.state_dict()
+            save_moments(network.architecture, tensors, self.tokenizer, self._texts, folder)

@@ -8,6 +8,7 @@ from safetensors.torch import load_file
 
 from emoray.members.encoder.architectures import architecture_of
 from emoray.members.encoder.mean_pooling import own_weights
+from emoray.members.encoder.rounding import rounded_network
 from emoray.members.encoder.unpadded import logits_and_features
 from emoray.networks.loading import open_pretrained
 from emoray.networks.neural import NeuralMember, pick_device
@@ -30,4 +31,5 @@ def load(folder: Path, device_name: str | None) -> NeuralMember:
     weights = frozen(tensors, architecture.norm_epsilon)
     network = partial(logits_and_features, architecture, weights)
     labels = len(weights.matrix(architecture.head_output))
-    return NeuralMember(network, tokenizer, device, pooling, labels=labels)
+    in_int8 = rounded_network(architecture, tensors, folder)
+    return NeuralMember(network, tokenizer, device, pooling, labels=labels, in_int8=in_int8)

@@ -55,25 +55,29 @@ def text_features(
     def drop(rows: Tensor, rate: float) -> Tensor:
         return functional.dropout(rows, rate) if training else rows
 
-    def by_head(name: str, rows: Tensor) -> Tensor:
-        return weights.linear(name, rows).unflatten(-1, (architecture.heads, -1))
+    def by_head(layer: str, parts: Sequence[str], rows: Tensor) -> list[Tensor]:
+        products = weights.linears([f"{layer}.{part}" for part in parts], rows)
+        return [product.unflatten(-1, (architecture.heads, -1)) for product in products]
 
-    batch = UnpaddedBatch(texts, weights.device)
+    batch = UnpaddedBatch(texts, weights.device, training)
     bias_of = position_biases(architecture, weights, batch.longest, training)
     rows = drop(_embed(architecture, weights, batch), architecture.hidden_dropout)
     if weights.has(projection := f"{architecture.root}.embeddings_project"):
         rows = weights.linear(projection, rows)
 
+    parts = architecture.query, architecture.key, architecture.value
     for number in range(architecture.layers):
         layer = f"{architecture.root}.{architecture.layer}.{number}"
-        keys = by_head(f"{layer}.{architecture.key}", rows)
-        values = by_head(f"{layer}.{architecture.value}", rows)
         # The stock head reads each text's first token only.
         if is_last := number == architecture.layers - 1 and not architecture.mean_pooled:
+            keys, values = by_head(layer, parts[1:], rows)
             rows = rows.index_select(0, batch.first_tokens)
+            (queries,) = by_head(layer, parts[:1], rows)
+        else:
+            queries, keys, values = by_head(layer, parts, rows)
         mixed = attend(
             batch,
-            by_head(f"{layer}.{architecture.query}", rows),
+            queries,
             keys,
             values,
             first_tokens_only=is_last,

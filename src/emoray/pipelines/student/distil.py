@@ -65,7 +65,8 @@ def _distil(
     key = f"lessons-{fingerprint(taught_by, ensemble.combiner_name, texts)}"
     # Always read back, since scoring again could round otherwise and so retrain the student.
     if stored_soft_targets(folder, key) is None:
-        logits = launcher.score([members[at] for at in positions], texts)
+        teachers = [members[at] for at in positions]
+        logits = launcher.score(teachers, assembly.rounding.members, texts)
         save_soft_targets(folder, key, ensemble.probabilities(np.stack(logits)))
     scores = stored_soft_targets(folder, key)
     assert scores is not None

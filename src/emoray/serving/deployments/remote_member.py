@@ -58,7 +58,9 @@ class RemoteMember:
                 return opinion
         if not self._may_fall_back:
             raise Unavailable(f"Member {self._name} did not answer. Try again.")
-        self._fallback = self._fallback or LocalMember(open_here(self._model.folder), self._name)
+        if self._fallback is None:
+            own = open_here(self._model.folder, self._model.precision)
+            self._fallback = LocalMember(own, self._name)
         self._fell_back_at = time.monotonic()
         self._fallback_texts.inc(len(texts))
         return await self._fallback.ask(texts)

@@ -20,20 +20,21 @@ from emoray.storage.cache import fill_once
 _UNUSED_SECONDS = 600
 
 
-def open_here(folder: Path) -> Model:
+def open_here(folder: Path, precision: str) -> Model:
     """Ray leaves a node's GPUs in sight of a replica that has reserved none."""
-    return Model(folder, None if ray.get_gpu_ids() else "cpu")
+    return Model(folder, None if ray.get_gpu_ids() else "cpu", precision)
 
 
 @dataclass(frozen=True)
 class Snapshot:
     source: str
     model_id: str
+    precision: str = "auto"
     name: str = field(default_factory=lambda: secrets.token_hex(8))
     """New for each deployment, since a damaged model and its mended copy have the same id."""
 
     def open(self) -> Model:
-        return open_here(fill_once(self._folder, self._copy_to))
+        return open_here(fill_once(self._folder, self._copy_to), self.precision)
 
     def keep(self) -> None:
         """Replicas call this as long as they live."""
