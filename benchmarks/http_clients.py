@@ -26,7 +26,13 @@ class Measured(NamedTuple):
 
 
 def measure(
-    port: int, path: str, bodies: Bodies, texts: list[str], clients: int, seconds: float
+    port: int,
+    path: str,
+    bodies: Bodies,
+    texts: list[str],
+    clients: int,
+    seconds: float,
+    warm_up: float = WARM_UP_SECONDS,
 ) -> Measured:
     def encoded(body: dict) -> bytes:
         content = json.dumps(body).encode()
@@ -36,7 +42,7 @@ def measure(
         ).encode() + content
 
     turns = cycle([list(map(encoded, bodies(text))) for text in texts])
-    start = time.perf_counter() + WARM_UP_SECONDS
+    start = time.perf_counter() + warm_up
 
     async def everyone() -> list[list[float]]:
         each = (_client(port, turns, start, start + seconds) for _ in range(clients))

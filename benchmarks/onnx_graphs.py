@@ -1,7 +1,10 @@
 """An encoder member as ONNX graphs for the peers, kept in a cache folder."""
 
 import json
+import os
 from pathlib import Path
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import numpy as np
 import onnx

@@ -2,9 +2,11 @@
 
     python benchmarks/serving_speed.py ABC DAIR/test.txt --infinity PEER_ENV/bin/infinity_emb
 
-Each request is one test text, and nothing is cached. Infinity serves the ensemble's members, which
-must be encoders, and a client asks all of them at once. Install it in an environment of its own:
-`pip install "infinity-emb[torch,server,logging]==0.0.78"`. Run this with no network but loopback.
+Each request is one test text, and nothing is cached. Infinity serves the ensemble's members on ONNX
+Runtime, in int8 with fused attention, and a client asks all of them at once. It alone gets a warm-up.
+Install it in an environment of its own:
+`pip install "infinity-emb[torch,optimum,server,logging]==0.0.78" "optimum[onnxruntime]==1.24.0"`.
+Run this with no network but loopback.
 """
 
 import argparse
@@ -21,6 +23,7 @@ from pathlib import Path
 import httpx2
 from http_clients import KEY, Bodies, measure
 from many_texts import texts_of
+from onnx_graphs import fused_int8_graph
 from tables import print_table
 
 sys.path.append(str(Path(__file__).parents[1]))
@@ -64,8 +67,8 @@ def cluster(model: Model, full: bool) -> Iterator[int]:
 
 
 @contextmanager
-def infinity(program: str, model: Model) -> Iterator[int]:
-    options = ["--engine=torch", "--device=cpu", "--no-bettertransformer", "--no-model-warmup"]
+def infinity(program: str, model: Model, engine: str) -> Iterator[int]:
+    options = [f"--engine={engine}", "--device=cpu", "--no-bettertransformer", "--no-model-warmup"]
     with tempfile.TemporaryDirectory() as scratch:
         for name in model.ensemble.members:
             folder = shutil.copytree(model.folder / "members" / name, Path(scratch, name))
@@ -74,9 +77,16 @@ def infinity(program: str, model: Model) -> Iterator[int]:
             file.write_text(
                 json.dumps(json.loads(file.read_text()) | {"model_input_names": inputs})
             )
+            fused_int8_graph(folder, folder)
             options += [f"--model-id={folder}", f"--served-model-name={name}"]
-        options += ["--host=127.0.0.1", "--log-level=warning"]
-        with server([program, "v2", *options], DO_NOT_TRACK="1", HF_HUB_OFFLINE="1") as port:
+        options += ["--host=127.0.0.1", "--log-level=warning", "--onnx-disable-optimize"]
+        with server(
+            [program, "v2", *options],
+            DO_NOT_TRACK="1",
+            ORT_DISABLE_TELEMETRY="1",
+            HF_HOME=scratch,
+            HF_HUB_OFFLINE="1",
+        ) as port:
             yield port
 
 
@@ -105,28 +115,30 @@ def main() -> None:
     parser.add_argument("model")
     parser.add_argument("data")
     parser.add_argument("--infinity", help="the path of its infinity_emb program")
+    parser.add_argument("--engine", choices=["optimum", "torch"], default="optimum")
     parser.add_argument("--seconds", type=float, default=15)
+    parser.add_argument("--rows", type=int, help="Take only the first texts.")
     parser.add_argument("--only", choices=["laptop", "cluster"])
     arguments = parser.parse_args()
-    model, texts = emoray.load(arguments.model, "cpu"), texts_of(arguments.data)
+    model, texts = emoray.load(arguments.model, "cpu"), texts_of(arguments.data)[: arguments.rows]
     rows, peer = [], None
 
-    def both_loads(port: int, path: str, bodies: Bodies, seconds: float):
-        alone = measure(port, path, bodies, texts, 1, seconds / 3)
-        return measure(port, path, bodies, texts, CLIENTS, seconds), alone
+    def both_loads(port: int, path: str, bodies: Bodies, seconds: float, warm_up: float = 0):
+        many = measure(port, path, bodies, texts, CLIENTS, seconds, warm_up)
+        return many, measure(port, path, bodies, texts, 1, seconds / 3, warm_up)
 
     def figures(many, alone) -> list[str]:
         latencies = many.slow_ms, alone.median_ms, alone.slow_ms
         return [f"{many.per_second:.0f}", *(f"{each:.1f}" for each in latencies)]
 
     if arguments.infinity:
-        with infinity(arguments.infinity, model) as port:
+        with infinity(arguments.infinity, model, arguments.engine) as port:
 
             def each_member(text: str) -> list[dict]:
                 return [{"model": name, "input": [text]} for name in model.ensemble.members]
 
             # Its batches take seconds, so it needs longer for a steady figure.
-            peer = both_loads(port, "/classify", each_member, 2 * arguments.seconds)
+            peer = both_loads(port, "/classify", each_member, 2 * arguments.seconds, warm_up=3)
         rows.append(["Infinity", *figures(*peer), "", "", "", ""])
     for full in False, True:
         library = library_speed(model, texts, full)

@@ -42,6 +42,11 @@ def test_a_few_errors_on_few_rows_foretell_the_loss_on_many():
     assert rounding(few, {"m0": 0.3}, max_loss=10, rows=30).loss == pytest.approx(expected, rel=0.4)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_handful_of_rows_on_which_no_label_changes_do_not_pass_by_luck(seed):
+    assert rounding(synthetic.held_out(SINGLE_LABEL, 40, seed=seed), {"m0": 0.3}, 50).loss > 0
+
+
 def test_a_cascade_gets_only_what_int8_has_left():
     drawn = synthetic.draw(SINGLE_LABEL, 3000, noises=(0.3, 0.3, 0.3))
     held_out = synthetic.hold(SINGLE_LABEL, *drawn, [1.0, 20.0, 20.0])

@@ -39,7 +39,9 @@ def member_of(family, folder, **sizes):
 
 @pytest.fixture(scope="module", params=["bert", "roberta", "mpnet", "electra"])
 def member(request, tmp_path_factory):
-    return member_of(request.param, tmp_path_factory.mktemp("member"), **WIDE)
+    # With TinyBERT's heads of 26 features, a text's place in its batch changes its alignment.
+    sizes = {"hidden_size": 312, "num_attention_heads": 12} if request.param == "bert" else {}
+    return member_of(request.param, tmp_path_factory.mktemp("member"), **WIDE | sizes)
 
 
 def test_features_are_close_to_those_of_fp32(member):

@@ -4,7 +4,7 @@ Changed labels are priced as a cascade's are, and the two share one budget.
 """
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -56,12 +56,19 @@ def choose_rounding(
     may_cascade = all(loss.rows_needed(max_loss / 100) <= len(chances) for loss in losses)
     allowed = max_loss * (_SHARE_BESIDE_A_CASCADE if may_cascade else 1)
 
+    def mean_loss(draws: Iterable[Floats]) -> float:
+        # Rounding could as well have gone the other way.
+        logits = (exact + sign * drawn for drawn in draws for sign in (1, -1))
+        answers = (ensemble.decide(ensemble.probabilities(each)) for each in logits)
+        lost = [[loss.share(loss.of(decisions)) for loss in losses] for decisions in answers]
+        return 100 * float(np.mean(lost, axis=0).max())
+
     def expected_loss(rounded: list[str]) -> float:
         added = np.zeros((len(exact), *errors[rounded[0]].shape))
         added[[ensemble.members.index(name) for name in rounded]] = [errors[n] for n in rounded]
-        answers = (ensemble.decide(ensemble.probabilities(exact + e)) for e in _draws(added, exact))
-        lost = [[loss.share(loss.of(decisions)) for loss in losses] for decisions in answers]
-        return 100 * float(np.mean(lost, axis=0).max())
+        # Few labels change, so a row's own error is a noisy guide. But hard rows have the largest.
+        own = mean_loss([added]) if added.shape == exact.shape else 0
+        return max(own, mean_loss(_redrawn(added, exact.shape[1])))
 
     taken, spent = [], 0.0
     for name in able:
@@ -70,12 +77,9 @@ def choose_rounding(
     return Rounding(taken, spent, [name for name in able if name not in taken])
 
 
-def _draws(errors: Floats, logits: Floats) -> Iterator[Floats]:
-    """Errors [member, text, label] for every row. Few labels change, so one draw would be noisy."""
-    _, rows, labels = logits.shape
+def _redrawn(errors: Floats, rows: int) -> Iterator[Floats]:
+    """Give each of so many rows the errors [member, text, label] of a random text, many times."""
+    _, texts, labels = errors.shape
     random = np.random.default_rng(0)
-    are_own = errors.shape == logits.shape
-    for _ in range(1 if are_own else math.ceil(min(_ENOUGH_TRIALS, _ENOUGH_CELLS / labels) / rows)):
-        drawn = errors if are_own else errors[:, random.integers(errors.shape[1], size=rows)]
-        # Rounding could as well have gone the other way.
-        yield from (drawn, -drawn)
+    for _ in range(math.ceil(min(_ENOUGH_TRIALS, _ENOUGH_CELLS / labels) / rows)):
+        yield errors[:, random.integers(texts, size=rows)]

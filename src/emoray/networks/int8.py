@@ -23,9 +23,11 @@ _FLOOR = 0.2
 
 
 class MeasuringWeights(Weights):
-    """Notes each feature's mean and spread at the input of the matrices `within` a name."""
+    """Notes each feature's mean and spread at the input of the matrices whose names start so."""
 
-    def __init__(self, tensors: Mapping[str, Tensor], norm_epsilon: float, within: str) -> None:
+    def __init__(
+        self, tensors: Mapping[str, Tensor], norm_epsilon: float, within: tuple[str, ...]
+    ) -> None:
         super().__init__(tensors, norm_epsilon)
         self._within = within
         self.moments: dict[str, np.ndarray] = {}

@@ -237,12 +237,12 @@ class Assembly:
             return {}
         thresholds, config = {}, self.config
         for member in self.contents.shipped:
-            record = self.folder.result(member.key).record
+            exact = self.folder.result(member.key)
+            record = exact.record
             if member_kind(record.kind).is_transformers_folder:
                 # The report has already fitted each member but the student.
-                rows = (
-                    self.held_out if member in self.contents.members else self._held_out([member])
-                )
+                is_student = member is self.contents.student
+                rows = self._held_out([member], [exact]) if is_student else self.held_out
                 alone = fit(rows, PLAIN, [record.name], config.metric, config.seed, calibrate=False)
                 thresholds[record.name] = alone.thresholds.tolist()
         return thresholds

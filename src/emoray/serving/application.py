@@ -50,7 +50,7 @@ def build(args: dict[str, Any]) -> Any:
     model.builder_for(settings.full).warning(settings.accuracy)
     for name in model.member_names:
         if fits_anywhere(model, name):
-            Model(model.folder, "cpu").member(name)
+            Model(model.folder, "cpu", settings.precision).member(name)
     return application(model, settings)
 
 

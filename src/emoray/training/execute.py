@@ -20,7 +20,8 @@ from emoray.training.worker import Progress, Worker
 from emoray.trust.familiarity import Familiarity
 
 _SAMPLE = "sample"
-_SAMPLE_CHARACTERS, _FEWEST_IN_SAMPLE, _MOST_IN_SAMPLE = 4_000, 4, 100
+_SAMPLE_CHARACTERS, _FEWEST_IN_SAMPLE, _MOST_IN_SAMPLE = 4_000, 12, 100
+_TEXTS_TO_COMPARE, _LARGEST_BATCH_EFFECT = 6, 1e-4
 
 
 def execute(job: Job, folder: Path, worker: Worker) -> None:
@@ -38,7 +39,9 @@ def execute(job: Job, folder: Path, worker: Worker) -> None:
     result, sample = _score(job, member, fitted, worker)
     if job.fold is not None:
         shutil.rmtree(member_folder)
-    elif (rounded := at_precision(member, "int8")) is not member:
+    elif (rounded := at_precision(member, "int8")) is not member and _ignores_its_batch(
+        rounded, job
+    ):
         in_int8, rounded_sample = _score(job, rounded, fitted, worker)
         in_int8.logits[INT8_ERRORS] = rounded_sample - sample
         result = replace(result, in_int8=in_int8)
@@ -76,6 +79,13 @@ def _score(job: Job, member: Member, fitted: Fitted, worker: Worker) -> tuple[Re
         features = held_out if features is None else features
         familiarity = Familiarity.fit(features, held_out, job.held_out.targets)
     return Result(record, logits, familiarity), sample
+
+
+def _ignores_its_batch(member: Member, job: Job) -> bool:
+    """In int8 that takes the very same bits from every kernel, which each processor must show."""
+    texts = [text[: _SAMPLE_CHARACTERS // 20] for text in job.held_out.texts[:_TEXTS_TO_COMPARE]]
+    alone = np.concatenate([member.logits([text]) for text in texts])
+    return np.allclose(alone, member.logits(texts), rtol=0, atol=_LARGEST_BATCH_EFFECT)
 
 
 def _sample(job: Job) -> list[str]:

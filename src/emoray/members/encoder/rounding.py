@@ -36,7 +36,8 @@ def save_moments(
     starts = [
         np.append(own[:-1][:_TOKENS_OF_EACH], own[-1]) for own, *_ in tokenizer.windows(sample)
     ]
-    weights = MeasuringWeights(tensors, architecture.norm_epsilon, layers)
+    rounded = layers, f"{architecture.root}.embeddings_project"
+    weights = MeasuringWeights(tensors, architecture.norm_epsilon, rounded)
     with torch.inference_mode():
         logits_and_features(architecture, weights, starts)
     np.savez(folder / MOMENTS_FILE, allow_pickle=False, **weights.moments)

@@ -66,7 +66,7 @@ class MemberInfo(BaseModel):
     kind: str
     base_model: str | None
     parameters: int
-    precision: str = Field(description="In which a CPU scores with it.")
+    precision: str = Field(description="In which an x86 processor scores with it.")
     credibility: float | None = Field(description="Null for the student, or if not measured.")
 
 

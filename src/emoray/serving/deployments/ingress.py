@@ -47,9 +47,9 @@ class Ingress:
         self._peers: DeploymentHandle | None = None
         model = plan.snapshot.open()
         self._metrics = metrics = Metrics(model.manifest.id, self._context.replica_id.unique_id)
-        for name in plan.own_members:
-            model.member(name)
         self._own = {name: LocalMember(model, name) for name in plan.own_members}
+        for member in self._own.values():
+            member.warm_up()
         self._remote = {
             name: RemoteMember(model, name, handle, metrics.fallback_texts.labels(name))
             for name, handle in handles.items()

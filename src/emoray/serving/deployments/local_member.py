@@ -9,6 +9,9 @@ from emoray.serving.deployments.snapshot import Snapshot
 from emoray.serving.failures import Unavailable, log_failure
 
 PROBE_TEXT = "Are you there?"
+# About 16 tokens, so that each further one makes a batch of the next size.
+_WARM_UP_TEXT = "the " * 14
+_MOST_WARM_UP_TEXTS, _WARM_UP_SECONDS = 64, 1.5
 _MOST_PARAMETERS_ANYWHERE = 1_000_000_000
 
 
@@ -27,6 +30,15 @@ class LocalMember:
         self._thread = ThreadPoolExecutor(1, name)
         self._busy_since: float | None = None
         self._has_failed = False
+
+    def warm_up(self) -> None:
+        """Load it, and meet the batch sizes. The CPU's library compiles kernels for each."""
+        self._model.member(self._name)
+        end = time.monotonic() + _WARM_UP_SECONDS
+        for count in range(1, _MOST_WARM_UP_TEXTS + 1):
+            if time.monotonic() < end:
+                texts = [_WARM_UP_TEXT] * count
+                self._thread.submit(self._model.ask, self._name, texts, True).result()
 
     async def ask(self, texts: list[str]) -> Opinion:
         return await asyncio.get_running_loop().run_in_executor(self._thread, self._score, texts)
@@ -52,14 +64,14 @@ class LocalMember:
 
 class MemberReplica:
     def __init__(self, snapshot: Snapshot, name: str, timeout_seconds: float) -> None:
-        model = snapshot.open()
-        model.member(name)
-        self._snapshot, self._member = snapshot, LocalMember(model, name)
+        self._snapshot, self._member = snapshot, LocalMember(snapshot.open(), name)
+        self._member.warm_up()
         self._timeout_seconds = timeout_seconds
 
-    async def __call__(self, model_id: str, texts: list[str]) -> Opinion | None:
+    async def __call__(self, model_id: str, precision: str, texts: list[str]) -> Opinion | None:
         """None if the caller serves another model, as it may during a rollout."""
-        return await self._member.ask(texts) if model_id == self._snapshot.model_id else None
+        is_same = (model_id, precision) == (self._snapshot.model_id, self._snapshot.precision)
+        return await self._member.ask(texts) if is_same else None
 
     async def check_health(self) -> None:
         self._snapshot.keep()

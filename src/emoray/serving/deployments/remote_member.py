@@ -73,8 +73,9 @@ class RemoteMember:
         """None if the replica has gone, failed or holds another model, or if there is none."""
 
         async def call() -> Opinion | None:
+            model = self._model.manifest.id, self._model.precision
             try:
-                opinion: Opinion | None = await self._handle.remote(self._model.manifest.id, texts)
+                opinion: Opinion | None = await self._handle.remote(*model, texts)
             except RayError, RayServeException, Unavailable:
                 return None
             return opinion
