@@ -14,7 +14,7 @@ NAMES = {
     "TF-IDF": "TF-IDF",
     "frozen probe": "Frozen embeddings",
     "SetFit": "SetFit",
-    "quick": "emoray, quick",
+    "quick": "emoray quick",
     "emoray": "emoray",
 }
 OURS, THEIRS = "#0b5cad", "#5f6670"
@@ -37,9 +37,9 @@ def main() -> None:
             plot.annotate(
                 f"{name}: {point[1]:.0f}",
                 point,
-                (-8, -3) if is_ours else (0, -15),
+                (8, -3) if is_ours else (0, -15),
                 textcoords="offset points",
-                ha="right" if is_ours else "center",
+                ha="left" if is_ours else "center",
                 weight="bold" if is_ours else "normal",
                 **style,
             )
@@ -47,7 +47,8 @@ def main() -> None:
         plot.set_ylabel("Score on new texts (macro F1)")
         plot.set_xticks(list(TICKS), list(TICKS.values()))
         plot.minorticks_off()
-        plot.margins(0.17)
+        plot.margins(y=0.17)
+        plot.set_xlim(0.02, 12_000)
         plot.spines[["top", "right"]].set_visible(False)
     figure.savefig(given.out, dpi=130)
 

@@ -13,6 +13,8 @@ type Tokens = np.ndarray
 
 # The CPU's matrix library compiles a kernel for each shape that it meets, so keep shapes few.
 _ROW_MULTIPLE = 16
+# But one short text would be a third filler.
+_SMALL_BATCH, _SMALL_ROW_MULTIPLE = 64, 4
 # A further attention call costs about as much as this many pairs of tokens.
 _PAIRS_PER_CALL = {"cpu": 2_000}
 _PAIRS_PER_ACCELERATOR_CALL = 1_000_000
@@ -41,7 +43,8 @@ class UnpaddedBatch:
         lengths = np.array([len(texts[index]) for index in order.tolist()])
         starts = np.cumsum(lengths) - lengths
         self.token_count = int(lengths.sum())
-        filler = (0, -self.token_count % _ROW_MULTIPLE)
+        multiple = _SMALL_ROW_MULTIPLE if self.token_count < _SMALL_BATCH else _ROW_MULTIPLE
+        filler = (0, -self.token_count % multiple)
 
         self.groups: list[Group] = []
         rows, real = [], []

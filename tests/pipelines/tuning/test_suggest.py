@@ -46,6 +46,15 @@ def test_later_trials_come_closer_to_the_best_rate(base_model):
     assert median(misses[15:]) < 1
 
 
+def test_no_trial_after_the_opening_goes_back_to_rates_that_are_far_too_low(base_model):
+    search, rates = search_of(tiny.job(base_model(), learning_rate=1e-6)), []
+    for _ in range(20):
+        trial = end_next(search, 0.0)
+        rates.append(trial.values["learning_rate"])
+        trial.score = 1 - abs(math.log10(rates[-1] / 3e-3)) / 10
+    assert min(rates[1:]) > 1e-3
+
+
 def test_a_small_space_is_tried_once_and_ends_the_search(base_model):
     job = tiny.job(base_model(), class_weight_power=0)
     search = search_of(job, learning_rate_spread=1, weightings=["none", "focal"])

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from emoray.config.tuning import TuningSettings
 from emoray.pipelines.tuning.trials import Trial
 from emoray.pipelines.tuning.values import (
+    RATE_STEP,
     Values,
     own_values,
     rate_range,
@@ -18,7 +19,6 @@ from emoray.pipelines.tuning.values import (
 )
 from emoray.training.job import Job
 
-_RATE_STEP = 2.5
 _SAME_RATE = 1.6
 """A rate within this factor of one that was tried would show nothing new."""
 
@@ -55,7 +55,7 @@ class Opening:
         if self._is_past_rates:
             return []
         centres = [self._likeliest_rate(), self._best_rate()]
-        wanted = [rate * step for rate in centres for step in (1, _RATE_STEP, 1 / _RATE_STEP)]
+        wanted = [rate * step for rate in centres for step in (1, RATE_STEP, 1 / RATE_STEP)]
         tried = [float(trial.values["learning_rate"]) for trial in self._rate_trials]
         return [
             rate
@@ -78,7 +78,7 @@ class Opening:
 
     def _likeliest_rate(self) -> float:
         own, usual = self._job.learning_rate, usual_rate(self._job)
-        return self._in_range(own if abs(math.log(own / usual)) < math.log(_RATE_STEP) else usual)
+        return self._in_range(own if abs(math.log(own / usual)) < math.log(RATE_STEP) else usual)
 
     def _best_rate(self) -> float:
         finished = [trial for trial in self._rate_trials if trial.state == "finished"]

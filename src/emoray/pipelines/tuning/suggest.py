@@ -11,7 +11,7 @@ from optuna.trial import FrozenTrial, TrialState, create_trial
 
 from emoray.config.tuning import TuningSettings
 from emoray.evaluation.records import TrialRecord
-from emoray.pipelines.tuning.values import Values, rate_range, strengths, weighting_of
+from emoray.pipelines.tuning.values import RATE_STEP, Values, rate_range, strengths, weighting_of
 from emoray.training.job import Job
 
 _RANDOM_TRIALS = 3
@@ -21,7 +21,7 @@ _ATTEMPTS_AT_NEW_VALUES = 100
 class Space:
     def __init__(self, job: Job, settings: TuningSettings) -> None:
         self._job = job
-        self._rates = FloatDistribution(*rate_range(job, settings), log=True)
+        self._lowest, self._highest = rate_range(job, settings)
         self._forms = [
             form for name in settings.weightings for form in strengths(job, settings, name)
         ]
@@ -35,30 +35,39 @@ class Space:
             n_startup_trials=_RANDOM_TRIALS, seed=seed, multivariate=False
         )
         study = optuna.create_study(direction="maximize", sampler=model)
-        study.add_trials(map(self._as_evidence, ended))
+        rates = self._rates_near_the_best(ended)
+        study.add_trials([self._as_evidence(trial, rates) for trial in ended])
         chance = optuna.samplers.RandomSampler(seed)
         for _ in range(_ATTEMPTS_AT_NEW_VALUES):
-            if (values := self._draw(study)) not in tried:
+            if (values := self._draw(study, rates)) not in tried:
                 return values
             # In a small space the model would name its favourite again and again.
             study.sampler = chance
         return None
 
-    def _draw(self, study: optuna.Study) -> Values:
-        rates = self._rates
+    def _rates_near_the_best(self, ended: Sequence[TrialRecord]) -> FloatDistribution:
+        """With so few trials TPE mostly explores, and the opening has ruled the far rates out."""
+        low, high = self._lowest, self._highest
+        finished = [trial for trial in ended if trial.score and not trial.stopped_early]
+        if best := max(finished, key=lambda trial: trial.score or 0.0, default=None):
+            rate = min(max(float(best.values["learning_rate"]), low), high)
+            low, high = max(low, rate / RATE_STEP), min(high, rate * RATE_STEP)
+        return FloatDistribution(low, high, log=True)
+
+    def _draw(self, study: optuna.Study, rates: FloatDistribution) -> Values:
         drawn = study.ask({"rate": rates, "form": self._choices}).params
         rate = min(max(float(f"{drawn['rate']:.3g}"), rates.low), rates.high)
         return {"learning_rate": rate, **self._forms[drawn["form"]]}
 
-    def _as_evidence(self, trial: TrialRecord) -> FrozenTrial:
+    def _as_evidence(self, trial: TrialRecord, rates: FloatDistribution) -> FrozenTrial:
         """TPE ranks finished trials first, stopped ones by how far they got, failed ones last."""
         rate, form = float(trial.values["learning_rate"]), weighting_of(trial.values)
         # The preset's values may lie outside the space, and then say nothing of it.
         known: dict[str, tuple[float, BaseDistribution]] = {}
         if form in self._forms:
             known["form"] = self._forms.index(form), self._choices
-        if self._rates.low <= rate <= self._rates.high:
-            known["rate"] = rate, self._rates
+        if rates.low <= rate <= rates.high:
+            known["rate"] = rate, rates
         finished = trial.score is not None and not trial.stopped_early
         return create_trial(
             state=TrialState.COMPLETE if finished else TrialState.PRUNED,

@@ -5,6 +5,7 @@ from emoray.training.job import Job
 
 type Values = dict[str, float | str]
 
+RATE_STEP = 2.5
 _USUAL_SPREAD = 4
 
 
