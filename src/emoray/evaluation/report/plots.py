@@ -104,7 +104,7 @@ def gaps(ranking: Sequence[RankingRow], metric: Metric) -> Figure:
 
 @svg
 def score_against_rows(curve: Sequence[LearningPoint], metric: Metric) -> Figure:
-    figure = Figure((_WIDE, 2.8))
+    figure = Figure((5.0, 2.8))
     axes, rows = figure.subplots(), [point.rows for point in curve]
     axes.semilogx(rows, [100 * point.score for point in curve], "o-", color=BLUE)
     axes.set_xticks(rows, [f"{count:,}" for count in rows])
