@@ -3,7 +3,7 @@
     python benchmarks/serving_speed.py ABC DAIR/test.txt --infinity PEER_ENV/bin/infinity_emb
 
 Each request is one test text, and nothing is cached. Infinity serves the ensemble's members on ONNX
-Runtime, in int8 with fused attention, and a client asks all of them at once. It alone gets a warm-up.
+Runtime, in int8 with fused attention, and a client asks all of them at once. It alone is warmed up.
 Install it in an environment of its own:
 `pip install "infinity-emb[torch,optimum,server,logging]==0.0.78" "optimum[onnxruntime]==1.24.0"`.
 Run this with no network but loopback.

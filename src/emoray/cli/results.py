@@ -4,6 +4,7 @@ from emoray.cli.output import one_line, print_table, stdout
 from emoray.evaluation.metrics import Metric
 from emoray.evaluation.report.build import BaseReport, Report
 from emoray.evaluation.report.from_names import NamesReport
+from emoray.evaluation.report.overview import next_steps
 from emoray.evaluation.report.sections.baselines import BaselineRow, MethodResult
 from emoray.evaluation.report.sections.ranking import RankingRow
 from emoray.evaluation.wording import (
@@ -27,7 +28,8 @@ def print_report(report: Report | NamesReport, folder: RunFolder) -> None:
     else:
         _print_ranking(report)
         _print_baselines(report)
-        stdout.print(f"\n{report.reason}\n\n{report.verdict}\n")
+        steps = "".join(f"- {step}\n" for step in next_steps(report))
+        stdout.print(f"\n{report.reason}\n\n{report.verdict}\n\nWhat to do next:\n{steps}")
     stdout.print(f"Model:  {folder.shown(folder.model)}", soft_wrap=True)
     _print_places(report, folder)
 

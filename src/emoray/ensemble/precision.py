@@ -70,7 +70,8 @@ def choose_rounding(
         own = mean_loss([added]) if added.shape == exact.shape else 0
         return max(own, mean_loss(_redrawn(added, exact.shape[1])))
 
-    taken, spent = [], 0.0
+    taken: list[str] = []
+    spent = 0.0
     for name in able:
         if (loss := expected_loss([*taken, name])) <= allowed:
             taken, spent = [*taken, name], loss

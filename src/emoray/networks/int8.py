@@ -116,14 +116,14 @@ class Int8Weights(PackedWeights):
         matrix /= steps[:, None]
         whole, steps = np.rint(matrix, out=matrix).astype(np.int8), steps / _LARGEST
         return _Rounded(
-            torch.ops.onednn.qlinear_prepack(torch.from_numpy(whole), [512, len(mean)]),
-            torch.from_numpy(steps),
-            torch.zeros(len(steps), dtype=torch.int64),
-            *map(
-                torch.from_numpy,
-                (-_ZERO * matrix.sum(axis=1) * steps, bias, 1 / sizes, -mean / sizes),
-            ),
-            torch.full((len(mean),), _ZERO + 0.5),
+            matrix=torch.ops.onednn.qlinear_prepack(torch.from_numpy(whole), [512, len(mean)]),
+            steps=torch.from_numpy(steps),
+            zeros=torch.zeros(len(steps), dtype=torch.int64),
+            excess=torch.from_numpy(-_ZERO * matrix.sum(axis=1) * steps),
+            bias=torch.from_numpy(bias),
+            input_scale=torch.from_numpy(1 / sizes),
+            input_shift=torch.from_numpy(-mean / sizes),
+            offsets=torch.full((len(mean),), _ZERO + 0.5),
         )
 
 

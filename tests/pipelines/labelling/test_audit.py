@@ -1,10 +1,13 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import emoray
 from emoray import UserError
+from emoray.pipelines.labelling.audit import _second_opinion
+from emoray.tasks import MULTI_LABEL
 from tests import tiny
 from tests.commands import invoke
 from tests.scoring import read, save
@@ -50,6 +53,15 @@ def test_wrong_labels_come_first_with_their_lines(
         assert (each["text"], each["likely"]) == truth[each["line"] - 2]
         assert each["file"] == str(data) and each["given"] != each["likely"]
     assert multi_label or sum(pair["rows"] for pair in result["confused"]) >= len(found)
+
+
+def test_a_label_that_the_model_would_give_is_not_doubted_nor_is_no_label_proposed():
+    targets = np.array([[1, 0, 1], [1, 0, 0], [1, 0, 0]], bool)
+    probabilities = np.array([[0.9, 0.1, 0.1], [0.01, 0.3, 0.0], [0.05, 0.02, 0.0]])
+    thresholds = np.array([0.5, 0.5, 0.08])
+    likely, _, odds = _second_opinion(MULTI_LABEL, targets, probabilities, thresholds)
+    assert likely.astype(int).tolist() == [[1, 0, 1], [0, 1, 0], [1, 0, 0]]
+    assert (odds >= 5).tolist() == [False, True, False]
 
 
 def test_it_writes_a_new_file_and_follows_rows_that_have_moved(tmp_path, without_ray):

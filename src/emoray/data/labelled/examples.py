@@ -178,7 +178,7 @@ def _unknown_labels(name: str, targets: Targets, scheme: Scheme) -> str:
 def _quality_notes(name: str, split: Split) -> list[str]:
     notes = []
     if bare := int((~split.targets.any(axis=1)).sum()):
-        notes.append(f"{name} has {counted(bare, 'row')} with no label, kept as examples of none.")
+        notes.append(f"{name} has {counted(bare, 'row')} to which no label applies, kept as such.")
     if damaged := sum("\ufffd" in text for text in split.texts):
         notes.append(
             f"{name} has {counted(damaged, 'text')} with characters that could not be decoded."

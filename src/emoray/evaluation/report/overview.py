@@ -6,6 +6,7 @@ from emoray.data.wording import counted, quoted
 from emoray.evaluation.report import verdict
 from emoray.evaluation.report.build import Report
 from emoray.evaluation.wording import METRIC_NAMES, percent
+from emoray.member_kinds import member_kind
 
 _WORST_LABELS = 3
 _FEW_ROWS_FOR_A_LABEL = 10
@@ -39,7 +40,7 @@ def overview(report: Report) -> Overview:
         title = (
             f"The model finds {recall:.0%} of labels, and {precision:.0%} that it gives are right"
         )
-    return Overview(title, _quality(report), _trust(report), _failures(report), _next_steps(report))
+    return Overview(title, _quality(report), _trust(report), _failures(report), next_steps(report))
 
 
 def _micro(report: Report, side: str) -> float:
@@ -101,8 +102,10 @@ def _failures(report: Report) -> list[str]:
     return sentences
 
 
-def _next_steps(report: Report) -> list[str]:
+def next_steps(report: Report) -> list[str]:
     steps, probe = [], report.outlook.probe
+    if report.plan and not any(member_kind(m.kind).trains_in_steps for m in report.members):
+        steps.append("No encoder was fine-tuned. With more `--minutes`, the default run has some.")
     rarest = min(report.data.label_counts["train"].values())
     if rarest < _FEW_ROWS_FOR_A_LABEL or (
         probe and probe.gain_from_doubling >= verdict.GAIN_WORTH_LABELLING

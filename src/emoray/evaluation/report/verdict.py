@@ -51,7 +51,8 @@ def about_ensemble(
     if rival_row := _passed_over(ranking, chosen, best_member, metric):
         sentences.append(
             f"On these texts {rival_row.name} scores higher, at"
-            f" {percent(rival_row.scores[metric].value)}, but validation data did not pick it."
+            f" {percent(rival_row.scores[metric].value)}, but held-out rows did not show that"
+            " it is clearly better."
         )
     return sentences
 

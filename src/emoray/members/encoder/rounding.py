@@ -1,5 +1,6 @@
 """What an encoder needs to score in int8: the usual size of the features that its layers read."""
 
+import random
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -31,7 +32,7 @@ def save_moments(
     # DeBERTa's position bias has other bits in each batch, which rounding would magnify.
     if architecture.root == "deberta" or not Int8Weights.pay(matrix):
         return
-    sample = [texts[row] for row in np.random.default_rng(0).permutation(len(texts))[:_TEXTS]]
+    sample = random.Random(0).sample(texts, min(_TEXTS, len(texts)))
     # The last token stays, since a separator has some of the largest features.
     starts = [
         np.append(own[:-1][:_TOKENS_OF_EACH], own[-1]) for own, *_ in tokenizer.windows(sample)

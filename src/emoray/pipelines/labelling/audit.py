@@ -49,13 +49,14 @@ def audit(path: str | Path, note: Callable[[str], None]) -> Audit:
     with RunFolder.of_model(path).reading() as folder:
         assembly = stored_assembly(folder)
         dataset, probabilities = assembly.dataset, _unseen_probabilities(assembly, note)
+        thresholds = assembly.trial.ensemble.thresholds
     whole, task = Split.joined(list(dataset.splits.values())), dataset.task
     if whole.origins is None:
         note(
             "This run kept no file names or lines. To get them, repeat its `emoray train` command."
         )
     splits = np.repeat(list(dataset.splits), list(map(len, dataset.splits.values())))
-    likely, chances, odds = _second_opinion(task, whole.targets, probabilities)
+    likely, chances, odds = _second_opinion(task, whole.targets, probabilities, thresholds)
     listed = np.flatnonzero(odds >= _LEAST_ODDS)
     suspects = [
         Suspect(
@@ -85,16 +86,23 @@ def _unseen_probabilities(assembly: Assembly, note: Callable[[str], None]) -> Fl
 
 
 def _second_opinion(
-    task: Task, targets: Flags, probabilities: Floats
+    task: Task, targets: Flags, probabilities: Floats, thresholds: Floats
 ) -> tuple[Flags, Floats, Floats]:
     """The likely labels, and the chance of and the odds against each row's most doubtful one."""
     ballots, given = task.to_ballots(probabilities), task.to_ballots(targets.astype(np.float64))
     chances = (ballots * given).sum(axis=-1).clip(min=1e-12)
     odds = ballots.max(axis=-1) / chances
+    if task.independent_labels:
+        # A rare label is given at a low probability, so the odds must hold from its threshold too.
+        at_threshold = np.exp(task.to_logits(thresholds))
+        odds *= np.minimum(np.where(targets, at_threshold, 1 / at_threshold), 1)
     doubted = np.where(odds >= _LEAST_ODDS, chances, 1).min(axis=1)
     # Of several labels, those that are not in doubt stay as they were given.
     likely = np.where(odds >= _LEAST_ODDS, task.decide(probabilities), targets)
-    return likely, doubted, odds.max(axis=1)
+    if targets.any(axis=1).all():
+        bare = np.flatnonzero(~likely.any(axis=1))
+        likely[bare, probabilities[bare].argmax(axis=1)] = True
+    return likely, doubted, odds.max(axis=1) * (likely != targets).any(axis=1)
 
 
 def _confused(labels: list[str], targets: Flags, decisions: Flags) -> list[ConfusedPair]:

@@ -125,8 +125,8 @@ def _info(service: Service) -> ModelInfo:
         combiner=ensemble.combiner_name,
         members=[
             MemberInfo(
-                **model.manifest.member(name).model_dump()
-                | {"precision": model.precision_of(name)},
+                **model.manifest.member(name).model_dump(exclude={"precision"}),
+                precision=model.precision_of(name),
                 credibility=ensemble.credibility.get(name),
             )
             for name in cascade.members

@@ -14,7 +14,6 @@ _CAUSES = {
     "json_invalid": "The body is not valid JSON",
     # Its name is the user's own text.
     "extra_forbidden": "There is an unknown field",
-    "missing": "Something is missing",
 }
 
 
@@ -39,8 +38,9 @@ def add_error_handlers(api: FastAPI) -> None:
         place = problem["loc"][1:]
         if isinstance(error.body, bytes):
             return error_response(422, "Send the body as Content-Type: application/json.")
-        if problem["type"] in _CAUSES or not place:
-            cause = _CAUSES.get(problem["type"], "The body is not an object")
+        causes = _CAUSES | {"missing": f"There is no {f'field {place[-1]}' if place else 'body'}"}
+        if problem["type"] in causes or not place:
+            cause = causes.get(problem["type"], "The body is not an object")
             return error_response(422, f"{cause}. Send a body such as {_example(request)}.")
         # A union adds the name of its branch, in brackets, to the place.
         steps = (f"[{s}]" if isinstance(s, int) else f".{s}" for s in place if "<" not in str(s))

@@ -11,6 +11,10 @@ TEXT, LABEL, LABELS = "text", "label", "labels"
 FIELDS = GUESS, CONFIDENCE = "model_guess", "model_confidence"
 NONE = "none"
 """In a column of `LABELS`, a text that has none. An empty cell is one that is not yet labelled."""
+_HARDER = (
+    "Suggested texts are harder than most, so the score can fall while the model improves. To "
+    "follow progress, give randomly drawn texts as --test."
+)
 
 
 def is_export(table: Table, first: list[Record]) -> bool:
@@ -40,4 +44,5 @@ def examples(table: Table, options: ReadOptions) -> Table:
                 return record | {column: []}
         return record
 
-    return table.map_records(example, columns=[n for n in table.columns if n not in FIELDS])
+    columns = [name for name in table.columns if name not in FIELDS]
+    return table.map_records(example, columns=columns, notes=[*table.notes, _HARDER])
