@@ -17,10 +17,10 @@ def test_workers_score_in_parts_and_a_failure_is_named(
     jobs, texts = plan_jobs(data, request.config), data.train.texts
     with request.launcher(ProgressView()) as run:
         run.finish_all(jobs)
-        for job, logits in zip(jobs, run.score(jobs, texts), strict=True):
+        for job, logits in zip(jobs, run.score(jobs, [], texts), strict=True):
             member = job.kind.load(request.folder.member_files(job.key))
             assert logits == pytest.approx(member.logits(texts), abs=0.05)
 
         (request.folder.member_files(jobs[1].key) / "model.safetensors").write_text("junk")
         with pytest.raises(TrainingError, match="could not score"):
-            run.score(jobs, texts)
+            run.score(jobs, [], texts)

@@ -105,7 +105,7 @@ def _failures(report: Report) -> list[str]:
 def next_steps(report: Report) -> list[str]:
     steps, probe = [], report.outlook.probe
     if report.plan and not any(member_kind(m.kind).trains_in_steps for m in report.members):
-        steps.append("No encoder was fine-tuned. With more `--minutes`, the default run has some.")
+        steps.append("No encoder was fine-tuned. The default run has some, given the `--minutes`.")
     rarest = min(report.data.label_counts["train"].values())
     if rarest < _FEW_ROWS_FOR_A_LABEL or (
         probe and probe.gain_from_doubling >= verdict.GAIN_WORTH_LABELLING

@@ -12,8 +12,8 @@ FIELDS = GUESS, CONFIDENCE = "model_guess", "model_confidence"
 NONE = "none"
 """In a column of `LABELS`, a text that has none. An empty cell is one that is not yet labelled."""
 _HARDER = (
-    "Suggested texts are harder than most, so the score can fall while the model improves. To "
-    "follow progress, give randomly drawn texts as --test."
+    "Suggested texts can be harder than most, so a score on them can fall while the model "
+    "improves. To follow progress, score on randomly drawn texts."
 )
 
 
