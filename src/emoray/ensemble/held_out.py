@@ -61,6 +61,10 @@ class HeldOut:
             )
         return [self.names.index(member) for member in members]
 
+    @property
+    def cost_by_name(self) -> dict[str, float]:
+        return dict(zip(self.names, self.costs, strict=True))
+
     def member_scores(self, metric: Metric) -> Floats:
         """Each member's own score, before any calibration or fitted threshold."""
         return np.array([member[metric] for member in self._scores])

@@ -45,8 +45,7 @@ def choose_rounding(
     chosen: Candidate, held_out: HeldOut, errors: Mapping[str, Floats], max_loss: float
 ) -> Rounding:
     """`errors` are what int8 adds to members' logits, for the held-out rows or for fewer others."""
-    ensemble = chosen.ensemble
-    costs = dict(zip(held_out.names, held_out.costs, strict=True))
+    ensemble, costs = chosen.ensemble, held_out.cost_by_name
     able = sorted((n for n in ensemble.members if n in errors), key=lambda name: -costs[name])
     if not able or not max_loss:
         return Rounding()

@@ -64,8 +64,11 @@ class Assembly:
                     for member in members
                 ]
             )
-        exact = [self.folder.result(member.key) for member in members]
-        return self._held_out(members, exact, fold_logits, fold_targets)
+        return self._held_out(members, self._in_fp32, fold_logits, fold_targets)
+
+    @cached_property
+    def _in_fp32(self) -> list[Result]:
+        return [self.folder.result(member.key) for member in self.contents.members]
 
     @cached_property
     def results(self) -> list[Result]:
@@ -94,7 +97,7 @@ class Assembly:
         """Which of the ensemble's members score in int8."""
         if not self.dataset.is_labelled:
             return Rounding()
-        rounded = (self.folder.result(member.key).in_int8 for member in self.contents.members)
+        rounded = (result.in_int8 for result in self._in_fp32)
         errors = {own.record.name: own.logits[INT8_ERRORS] for own in rounded if own}
         return choose_rounding(self.trial, self.held_out, errors, self.config.max_loss)
 

@@ -105,7 +105,7 @@ class CascadeFitter:
             self._max_loss,
             unseen,
             {loss: cascade(found) for loss, found in others.items() if found is not None},
-            _costs(held_out),
+            held_out.cost_by_name,
         )
 
     def _refuse(self, cause: str) -> FittedCascade:
@@ -164,7 +164,7 @@ class CascadeFitter:
         return max(takewhile(is_safe, TOLERANCES), default=None)
 
     def _plan(self, held_out: HeldOut, stages: list[StageRisk]) -> Plan:
-        return Plan(stages, self._ensemble.members, _costs(held_out))
+        return Plan(stages, self._ensemble.members, held_out.cost_by_name)
 
     def _measure_risk(self, members: list[str], scores: Floats) -> StageRisk:
         decisions = self._ensemble.decide(scores)
@@ -210,10 +210,6 @@ def _best_stretch(ensemble: Ensemble, scores: Floats, targets: Flags) -> float:
         return float(np.square(errors).sum()) + log_stretch**2
 
     return float(np.exp(min(_LOG_STRETCHES, key=error)))
-
-
-def _costs(held_out: HeldOut) -> dict[str, float]:
-    return dict(zip(held_out.names, held_out.costs, strict=True))
 
 
 def _groups(order: list[str]) -> list[list[str]]:
